@@ -1,0 +1,1 @@
+"""Turns a spec into runs, and runs into verdicts."""

@@ -1,0 +1,1 @@
+"""The grammar of dimensions, and the ready-made sweeps."""

@@ -1,0 +1,1 @@
+"""Hyperparameter sweeps that end with an honest answer: better, or a lucky seed?"""

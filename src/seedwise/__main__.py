@@ -1,0 +1,3 @@
+from seedwise.orchestrator.cli.main import main
+
+main()

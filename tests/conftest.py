@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Set before any library is imported, and inherited by every process that a test starts.
+os.environ.update(
+    MLFLOW_DISABLE_TELEMETRY="true",
+    DO_NOT_TRACK="true",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    AWS_EC2_METADATA_DISABLED="true",
+    RAY_USAGE_STATS_ENABLED="0",
+)
+for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    os.environ.pop(name, None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["SEEDWISE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "SEEDWISE_TEST_DATA" not in os.environ:
+        pytest.skip("needs real data: set SEEDWISE_TEST_DATA to a folder that holds it")
+    return Path(os.environ["SEEDWISE_TEST_DATA"]).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SEEDWISE_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"SEEDWISE_TEST_NO_SKIPS is set, but: {report.longrepr[2]}"
+    return report

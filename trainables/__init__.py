@@ -1,0 +1,1 @@
+"""The built-in models and their data. Nothing here needs Ray, Optuna or MLflow."""
