@@ -1,0 +1,148 @@
+"""What the journal says, folded into runs and configs. Only `add` changes it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from seedwise.orchestrator.records import (
+    Checkpoint,
+    Chosen,
+    Created,
+    Failed,
+    Finished,
+    Looked,
+    Metrics,
+    Outputs,
+    Proposed,
+    Record,
+    Retried,
+    Started,
+    Stopped,
+    Trained,
+    run_id,
+)
+from seedwise.orchestrator.spec.model import SEARCH_SEEDS, Arm, Spec
+from seedwise.search_spaces.space import Params
+
+
+@dataclass(slots=True)
+class Run:
+    config: str
+    seed: int
+    steps: list[Metrics] = field(default_factory=list)
+    reached: int = 0  # where its last whole segment stopped; `steps` may be further
+    ended: bool = False
+    checkpoint: Checkpoint | None = None  # the latest; the store may have dropped it since
+    reading: str | None = None
+    test: Metrics = field(default_factory=dict)
+    failure: Failed | None = None
+    steps_trained: int = 0  # repeats included
+    seconds: float = 0.0
+    began: float = 0.0
+    updated: float = 0.0
+
+    @property
+    def id(self) -> str:
+        return run_id(self.config, self.seed)
+
+    @property
+    def is_search(self) -> bool:
+        return self.seed in SEARCH_SEEDS
+
+    def curve(self, metric: str, steps: int | None = None) -> list[float]:
+        """The metric at each step up to `steps`; NaN where a step lacks it."""
+        return [step.get(metric, float("nan")) for step in self.steps[:steps]]
+
+    def is_complete(self, steps: int | None) -> bool:
+        return self.ended or (steps is not None and self.reached >= steps)
+
+    def failed_within(self, steps: int | None) -> bool:
+        """A failure after the last step that counts does not spoil the steps before it."""
+        return self.failure is not None and not self.is_complete(steps)
+
+
+class History:
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.created: Created | None = None
+        self.starts: list[Started] = []
+        self.outputs: set[str] = set()
+        self.params: dict[str, Params] = {}  # by config
+        self.proposed: dict[str, list[str]] = {}  # configs by arm, in order
+        self.runs: dict[str, Run] = {}  # by run id, in the order of their first result
+        self.runs_of: dict[str, dict[int, Run]] = {}  # by config and seed
+        self.choices: dict[str, list[Chosen]] = {}  # by arm; all but the last are superseded
+        self.looks: list[tuple[Spec, Looked]] = []  # each with the spec that held at the time
+        self.state = "new"  # then unfinished, finished, interrupted or failed
+        for record in records:
+            self.add(record)
+
+    @property
+    def spec(self) -> Spec:
+        return self.starts[-1].spec
+
+    @property
+    def steps_trained(self) -> int:
+        return sum(run.steps_trained for run in self.runs.values())
+
+    def run(self, config: str, seed: int) -> Run | None:
+        return self.runs.get(run_id(config, seed))
+
+    def choice(self, arm: Arm) -> Chosen | None:
+        """The outcome of the arm's search, or None while the spec asks for more search."""
+        choices = self.choices.get(arm.key)
+        return choices[-1] if choices and choices[-1].basis == self.spec.basis(arm) else None
+
+    def confirmed(self, arm: Arm, seed: int) -> Run | None:
+        """The arm's confirmation run on this seed, once it has a result or has failed."""
+        choice = self.choice(arm)
+        run = self.run(choice.config, seed) if choice and choice.config else None
+        if run and (run.failure or run.reading == self.spec.reading(arm)):
+            return run
+        return None
+
+    def add(self, record: Record) -> None:
+        match record:
+            case Created():
+                self.created = record
+            case Started():
+                self.starts.append(record)
+                self.state = "unfinished"
+            case Outputs():
+                self.outputs.update(record.names)
+            case Proposed():
+                self.params[record.config] = record.params
+                self.proposed.setdefault(record.arm, []).append(record.config)
+            case Trained():
+                self._add_steps(record)
+            case Failed():
+                self._run_of(record).failure = record
+            case Retried():
+                for name in record.runs:
+                    self.runs[name].failure = None
+            case Chosen():
+                self.choices.setdefault(record.arm, []).append(record)
+            case Looked():
+                self.looks.append((self.spec, record))
+            case Finished():
+                self.state = "finished"
+            case Stopped():
+                self.state = record.state
+
+    def _run_of(self, record: Trained | Failed) -> Run:
+        run = self.run(record.config, record.seed)
+        if run is None:
+            run = Run(record.config, record.seed, began=record.time - record.seconds)
+            self.runs[run.id] = self.runs_of.setdefault(run.config, {})[run.seed] = run
+        run.seconds += record.seconds
+        run.updated = record.time
+        return run
+
+    def _add_steps(self, record: Trained) -> None:
+        run = self._run_of(record)
+        stop = record.start + len(record.steps)
+        run.steps[record.start : stop] = record.steps
+        run.steps_trained += len(record.steps)
+        run.checkpoint = record.checkpoint or run.checkpoint
+        if not record.partial:
+            del run.steps[stop:]
+            run.reached, run.ended = stop, record.ended
+            run.reading, run.test = record.reading, record.test
