@@ -1,0 +1,1 @@
+"""DAQUAR (Malinowski and Fritz, 2014) and the models that train on it."""

@@ -1,0 +1,1 @@
+"""Image features from a frozen backbone, computed once and shared between runs."""

@@ -1,0 +1,1 @@
+"""Fuzzy logic on tensors. Classes lie along the last dimension; losses are one value per row."""
