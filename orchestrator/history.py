@@ -7,6 +7,7 @@ from seedwise.orchestrator.records import (
     Checkpoint,
     Chosen,
     Created,
+    Dropped,
     Failed,
     Finished,
     Looked,
@@ -31,7 +32,7 @@ class Run:
     steps: list[Metrics] = field(default_factory=list)
     reached: int = 0  # where its last whole segment stopped; `steps` may be further
     ended: bool = False
-    checkpoint: Checkpoint | None = None  # the latest; the store may have dropped it since
+    checkpoint: Checkpoint | None = None
     reading: str | None = None
     test: Metrics = field(default_factory=dict)
     failure: Failed | None = None
@@ -118,6 +119,9 @@ class History:
             case Retried():
                 for name in record.runs:
                     self.runs[name].failure = None
+            case Dropped():
+                for name in record.runs:
+                    self.runs[name].checkpoint = None
             case Chosen():
                 self.choices.setdefault(record.arm, []).append(record)
             case Looked():

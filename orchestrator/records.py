@@ -93,6 +93,13 @@ class Retried(Stamped):
     runs: tuple[str, ...]
 
 
+class Dropped(Stamped):
+    """These runs will not continue, and their checkpoints go."""
+
+    kind: Literal["dropped"] = "dropped"
+    runs: tuple[str, ...]
+
+
 class Chosen(Stamped):
     """The end of an arm's search. `config` is None if every config failed."""
 
@@ -127,6 +134,7 @@ Record = Annotated[
     | Trained
     | Failed
     | Retried
+    | Dropped
     | Chosen
     | Looked
     | Finished

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from seedwise.orchestrator.spec.searching import SearchOptions
 from seedwise.search_spaces.space import Frozen, Params, Space, canonical, label
 
 # The search trains on these seeds only, so confirmation seeds are always fresh.
@@ -28,7 +29,7 @@ Count = Annotated[Whole, Field(ge=1)]
 
 class Resources(Frozen):
     cpus: Annotated[Number, Field(gt=0)] = 1
-    # None: a built-in takes a GPU where there is one, and other trainables take none.
+    # None: one GPU if there is one and the trainable uses a framework that can use it.
     gpus: Annotated[Number, Field(ge=0)] | None = None
 
 
@@ -43,7 +44,7 @@ class Trainable(Frozen):
         return self.target or " ".join(self.command or ())
 
 
-class Rules(Frozen):
+class Rules(SearchOptions):
     """The keys that a spec file and a `Spec` share: how runs are searched, scored and judged."""
 
     metric: Annotated[str, Field(min_length=1, description="What the search sees.")]
@@ -110,7 +111,12 @@ class Spec(Rules):
         """A digest of everything that decides when an arm's search is over, and its winner."""
         if not arm.space.searched:
             return arm.digest
-        return _digest([arm.digest, self.budget, self.metric, self.goal, self.reading(arm)])
+        return _digest([arm.digest, self.reading(arm), self._search_keys])
+
+    @cached_property
+    def _search_keys(self) -> Params:
+        keys = {"budget", "metric", "goal", *SearchOptions.model_fields}
+        return self.model_dump(mode="json", include=keys, exclude_defaults=True)
 
 
 def _digest(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""What to train next. Pure: no files, clock, Ray, MLflow or torch."""
