@@ -1,11 +1,9 @@
-"""The `seedwise data` commands that build questions for the LOL built-ins."""
+"""`seedwise data compose`: builds the composed questions of the LOL built-ins."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from seedwise.errors import UsageError
 
 
 def compose(
@@ -29,19 +27,3 @@ def compose(
     for note in summary.notes:
         print(f"note: {note}")
     print(f"Written to {out}")
-
-
-def scenes(
-    out: Annotated[Path, typer.Option(file_okay=False, help="A new or empty folder.")],
-    train: Annotated[int, typer.Option(min=1, max=1_000_000, help="Training scenes.")] = 1000,
-    val: Annotated[int, typer.Option(min=1, max=1_000_000, help="Validation scenes.")] = 200,
-    seed: Annotated[int, typer.Option(help="Decides the scenes and questions.")] = 0,
-) -> None:
-    """Generate small scenes in VQA v2's formats, to try LOL without a download."""
-    from seedwise.trainables.vqa2.scenes import write_scenes
-
-    # The files have the official names, so they would replace a real copy of VQA v2.
-    if out.is_dir() and any(out.iterdir()):
-        raise UsageError(f"{out} is not empty. Give --out a new folder.")
-    write_scenes(out, train, val, seed)
-    print(f"Written to {out}: {train:,} training and {val:,} validation scenes")

@@ -69,3 +69,17 @@ def read_json(path: Path, layout: type[T]) -> T:
         raise DataError(
             f"{path}: {error}. It must have the layout of the official file."
         ) from error
+
+
+def tsv_files(place: Path) -> list[Path]:
+    """The region-feature files at `place`: itself, or those in it and one folder down."""
+    if not place.is_dir():
+        return [place]
+    patterns = ("*.tsv", "*.tsv.gz", "*/*.tsv", "*/*.tsv.gz")
+    return sorted(path for pattern in patterns for path in place.glob(pattern))
+
+
+def image_folder(folder: Path, split: Split) -> Path:
+    """COCO's archives unpack to train2014/, which people often move into images/."""
+    moved = folder / "images" / f"{split}2014"
+    return moved if moved.is_dir() else folder / f"{split}2014"

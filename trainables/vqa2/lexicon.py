@@ -27,9 +27,9 @@ AMOUNTS = NUMBERS | _words("""
 QUANTITY_NOUNS = _words("lot few couple bit little bunch great good large")
 
 PREPOSITIONS = _words("""
-    in on at near under over above below behind beside inside outside next from for with by to
-    into onto between against across along around through underneath beneath atop within towards
-    toward like as during after before about of off out up down
+    in on at near under over above below behind beside inside outside next from for with by to into
+    onto between against across along around through underneath beneath atop within towards toward
+    like as during after before about of off out up down
 """)
 
 # These start a predicate wherever they follow a noun.
@@ -43,13 +43,13 @@ ADVERBS = _words("""
 ADJECTIVES = _words("""
     able afraid alive alone angry appropriate asleep awake aware bad bald bare big bigger black
     blue blurry bright brown busy calm capable clean clear close closer cloudy cold comfortable
-    cool dangerous dark darker dead deep different dirty dry easy edible empty equal essential far fast fat
-    female flat free fresh friendly full good gray green grey happy hard healthy heavy high higher
-    hot hungry identical important large larger legal light little long longer low lower male messy modern
-    native natural neat new nice normal old older open orange pink popular proud purple ready real red
-    rich ripe round sad safe short shorter similar small smaller smooth soft straight suitable
-    sunny sweet tall taller thick thin tidy typical upside visible warm wet white wide wild yellow
-    young younger
+    cool dangerous dark darker dead deep different dirty dry easy edible empty equal essential far
+    fast fat female flat free fresh friendly full good gray green grey happy hard healthy heavy
+    high higher hot hungry identical important large larger legal light little long longer low
+    lower male messy modern native natural neat new nice normal old older open orange pink popular
+    proud purple ready real red rich ripe round sad safe short shorter similar small smaller smooth
+    soft straight suitable sunny sweet tall taller thick thin tidy typical upside visible warm wet
+    white wide wild yellow young younger
 """)
 # Nouns that head a predicate without an article: "Is this part of a set?".
 PREDICATE_NOUNS = _words("part members half")
@@ -74,9 +74,9 @@ COMPOUND_HEADS = _words("board room lot meter area table machine pool gear slope
 # Base forms that are hardly ever nouns, then those that often are.
 CLEAR_VERBS = _words("""
     have be look seem appear need want contain belong know see eat wear feel think get make go
-    enjoy live like know take keep come hold give say tell believe consider require indicate
-    include provide serve allow prefer expect exist become bring carry sell buy find hear own
-    grow sit reach lose happen resemble depict represent offer speak understand do
+    enjoy live like take keep come hold give say tell believe consider require indicate include
+    provide serve allow prefer expect exist become bring carry sell buy find hear own grow sit
+    reach lose happen resemble depict represent offer speak understand do
 """)
 VERBS = _words("""
     use work love match show play fit ride run fly stop walk drive hit catch fall land face stand

@@ -46,10 +46,6 @@ class Composed(Struct, frozen=True, gc=False):
         """Whether the formula has just one connective."""
         return len(self.components) - 1 + sum(part.negated for part in self.components) == 1
 
-    def answer_given(self, truths: Sequence[bool]) -> YesNo:
-        """The answer that follows from these answers to the original components."""
-        return evaluate(self.operator, truths, [part.negated for part in self.components])
-
     def swapped(self) -> "Composed":
         """The same question with its components in reverse order."""
         parts = [(Atom(part.text, part.answer), part.negated) for part in self.components]

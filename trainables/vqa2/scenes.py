@@ -35,9 +35,9 @@ class _Thing(NamedTuple):
     colour: str
 
 
-def write_scenes(out: Path, train: int, val: int, seed: int = 0) -> None:
+def write_scenes(out: Path, train: int = 1000, val: int = 200) -> None:
     (out / "annotations").mkdir(parents=True, exist_ok=True)
-    rng = Random(seed)
+    rng = Random(0)
     ids: dict[Split, range] = {"train": range(train), "val": range(train, train + val)}
     with (out / REGIONS_FILE).open("w", encoding="utf-8") as regions:
         for split, images in ids.items():
