@@ -109,12 +109,25 @@ class Chosen(Stamped):
     basis: str  # a digest of what the search was asked; when that changes, it goes on
 
 
+class Look(Frozen):
+    """One comparison's verdict, and the seeds that were declared for it."""
+
+    variant: str
+    baseline: str
+    setting: Params
+    question: str  # both configs, and how their runs are scored
+    seeds: tuple[int, ...]
+    min_seeds: int
+    verdict: Literal["better", "worse", "unresolved"]
+    difference: float
+    p: float
+
+
 class Looked(Stamped):
-    """Verdicts were given on these confirmation runs. Each look spends error."""
+    """Verdicts were given. Asking the same question on other seeds spends more error."""
 
     kind: Literal["looked"] = "looked"
-    configs: dict[str, str | None]  # by arm
-    scores: dict[str, dict[int, float | None]]  # by arm and seed; None for a failed run
+    comparisons: tuple[Look, ...]
 
 
 class Finished(Stamped):

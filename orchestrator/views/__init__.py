@@ -1,0 +1,1 @@
+"""Ways to look at a sweep. Each is drawn from the journal and keeps no state of its own."""
