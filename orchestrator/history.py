@@ -84,6 +84,17 @@ class History:
     def steps_trained(self) -> int:
         return sum(run.steps_trained for run in self.runs.values())
 
+    @property
+    def has_results(self) -> bool:
+        return any(run.steps for run in self.runs.values())
+
+    def changed(self, fingerprints: dict[str, str]) -> list[str]:
+        """The files that differ from when the results were made."""
+        recorded: dict[str, str] = {}
+        for start in self.starts if self.has_results else ():  # a variant may come back
+            recorded |= start.fingerprints
+        return sorted(name for name, new in fingerprints.items() if recorded.get(name, new) != new)
+
     def run(self, config: str, seed: int) -> Run | None:
         return self.runs.get(run_id(config, seed))
 
@@ -96,9 +107,11 @@ class History:
         """The arm's confirmation run on this seed, once it has a result or has failed."""
         choice = self.choice(arm)
         run = self.run(choice.config, seed) if choice and choice.config else None
-        if run and (run.failure or run.reading == self.spec.reading(arm)):
+        if run is None or run.failure:
             return run
-        return None
+        # A curve can be read again under another rule, but what test() gave cannot.
+        is_read = not run.test or run.reading == self.spec.reading(arm)
+        return run if is_read and run.is_complete(arm.steps) else None
 
     def add(self, record: Record) -> None:
         match record:

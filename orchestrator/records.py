@@ -9,6 +9,7 @@ from seedwise.search_spaces.space import Frozen, Params
 
 FORMAT = 1
 Metrics = dict[str, float]
+Cause = Literal["error", "timeout", "non-finite", "memory", "lost"]
 
 
 def run_id(config: str, seed: int) -> str:
@@ -79,7 +80,7 @@ class Failed(Stamped):
     kind: Literal["failed"] = "failed"
     config: str
     seed: int
-    cause: Literal["error", "timeout", "non-finite", "memory", "lost"]
+    cause: Cause
     message: str
     trace: str = ""  # the traceback, or the end of the log
     step: int = 0  # the steps that it had finished

@@ -209,7 +209,7 @@ def _in_order(parameters: list[Parameter]) -> list[Parameter]:
     by_root: dict[str, list[Parameter]] = {}
     for parameter in parameters:
         by_root.setdefault(parameter.path[0], []).append(parameter)
-    sorter: TopologicalSorter[str] = TopologicalSorter({name: () for name in by_name})
+    sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(by_name, ()))
     for parameter in parameters:
         sorter.add(parameter.name, *(parameter.inside or ())[:1])  # type: ignore[arg-type]
         for condition in parameter.when:
@@ -221,3 +221,20 @@ def _in_order(parameters: list[Parameter]) -> list[Parameter]:
         circle = error.args[1]
         message = f"'when' goes in a circle: {' -> '.join(circle)}. Remove one condition."
         raise SpaceError(by_name[circle[0]].path, message) from None
+
+
+def written(parameter: Parameter) -> Params:
+    """The dimension as a spec would write it. What nests in its options is left out."""
+    domain = parameter.domain
+    node: Params
+    if isinstance(domain, Range):
+        kind = ("log" if domain.log else "") + ("int" if domain.whole else "uniform")
+        number = int if domain.whole else float
+        node = {kind: [number(domain.low), number(domain.high)]}
+        node |= {"step": number(domain.step)} if domain.step else {}
+    elif isinstance(domain, Choice):
+        node = {"choice": list(domain.options)}
+    else:
+        node = {"value": domain.value}
+    when = {".".join(condition.path): list(condition.values) for condition in parameter.when}
+    return node | ({"when": when} if when else {})

@@ -1,10 +1,14 @@
 """The `seedwise` command: gathers the commands, and turns errors into exit statuses."""
 
+import signal
 import sys
+import warnings
+from typing import Any
 
 import typer
 
 from seedwise.errors import SeedwiseError
+from seedwise.orchestrator.cli import data, sweeps
 
 app = typer.Typer(
     help="Sweeps that end with an honest answer: is my method better, or was that a lucky seed?",
@@ -13,11 +17,31 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # rich's help pages double the start-up time
 )
+for command in (
+    sweeps.run,
+    sweeps.check,
+    sweeps.ui,
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    # A scheduler's or a terminal's request to stop gets the same tidy end as Ctrl-C.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
+    warnings.formatwarning = _format_warning
     try:
-        app()
+        app(prog_name="seedwise")
     except SeedwiseError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+
+
+def _stop(number: int, frame: object) -> None:
+    raise KeyboardInterrupt
+
+
+def _format_warning(message: object, *origin: Any, **more: Any) -> str:
+    return f"warning: {message}\n"

@@ -102,6 +102,9 @@ class Spec(Rules):
         """Scores times this are better when larger."""
         return 1 if self.goal == "maximize" else -1
 
+    def same_as(self, other: "Spec") -> bool:
+        return self.model_dump_json() == other.model_dump_json()  # == takes 1.0 for 1
+
     def reading(self, arm: Arm) -> str:
         """Names the rule that picks a run's scored step; test results hold for one such rule."""
         how = f"{self.goal} {self.metric}" if self.score == "best" else "last"

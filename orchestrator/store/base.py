@@ -39,6 +39,10 @@ class Store(ABC):
         """
 
     @abstractmethod
+    def has_writer(self) -> bool:
+        """Whether the sweep is running now."""
+
+    @abstractmethod
     def set_aside(self, name: str) -> None:
         """Renames the sweep and all that it holds."""
 

@@ -1,5 +1,6 @@
 """A store in a local or shared folder."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +10,7 @@ from seedwise.errors import StoreError, UsageError
 from seedwise.orchestrator.store.base import Append, Store, log_key, run_folder_key
 
 JOURNAL = "journal.jsonl"
+LOCK = "writer.lock"
 
 
 class FolderStore(Store):
@@ -35,7 +37,7 @@ class FolderStore(Store):
             try:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 # The system drops this lock when its process dies.
-                stack.enter_context(FileLock(self._folder / "writer.lock", timeout=0))
+                stack.enter_context(FileLock(self._folder / LOCK, timeout=0.5))
                 file = stack.enter_context((self._folder / JOURNAL).open("ab", buffering=0))
             except Timeout:
                 message = f"{self._folder}: this sweep is already running. Wait for it or stop it."
@@ -53,6 +55,14 @@ class FolderStore(Store):
                     os.fsync(file.fileno())
 
             yield append
+
+    def has_writer(self) -> bool:
+        try:
+            with (self._folder / LOCK).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def set_aside(self, name: str) -> None:
         self._folder.rename(self._folder.with_name(name))

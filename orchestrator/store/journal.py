@@ -4,13 +4,16 @@ import json
 import time
 from collections.abc import Iterable
 from functools import cache
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from seedwise.errors import StoreError
 from seedwise.orchestrator.history import History
-from seedwise.orchestrator.records import FORMAT, Record
+from seedwise.orchestrator.records import FORMAT, Record, Stamped
 from seedwise.orchestrator.store.base import Store
+
+R = TypeVar("R", bound=Stamped)
 
 
 @cache
@@ -18,7 +21,7 @@ def _records() -> TypeAdapter[Record]:
     return TypeAdapter(Record)
 
 
-def stamped(record: Record) -> Record:
+def stamped(record: R) -> R:
     return record.model_copy(update={"time": round(time.time(), 3)})
 
 

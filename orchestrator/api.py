@@ -1,0 +1,97 @@
+"""The operations of the `seedwise` command, for Python.
+
+Each takes a spec: the path of a YAML file, the name of a ready spec, or a dict, in which
+`trainable` may be the function or class itself. `store` and `overrides` are the command line's
+`--store` and `--set`. Problems raise `seedwise.errors.SeedwiseError`.
+"""
+
+from typing import TYPE_CHECKING
+
+from seedwise.errors import UsageError, suggest
+from seedwise.orchestrator.history import History
+from seedwise.orchestrator.spec.document import Overrides, Source
+from seedwise.orchestrator.spec.load import StorePlace, Sweep, load
+from seedwise.orchestrator.store.base import Store
+from seedwise.orchestrator.store.journal import read_history
+
+if TYPE_CHECKING:
+    from seedwise.orchestrator.results import Results
+    from seedwise.orchestrator.sweep.changes import OnChange
+    from seedwise.orchestrator.sweep.check import Plan
+
+
+def run(
+    spec: Source,
+    *,
+    store: StorePlace = None,
+    overrides: Overrides = (),
+    debug: bool = False,
+    on_change: "OnChange" = "stop",
+    retry_failed: bool = False,
+    quiet: bool = False,
+) -> "Results":
+    """Runs, resumes or extends the sweep.
+
+    `on_change` says what to do if code or data changed since its results were made: "stop",
+    "fresh", "keep" or "verify". With `debug`, runs train in this process, without Ray.
+    """
+    if on_change not in (choices := ("stop", "fresh", "keep", "verify")):
+        raise UsageError(f"on_change cannot be {on_change!r}. {suggest(on_change, choices)}")
+    sweep = load(spec, store=store, overrides=overrides)
+    from seedwise.orchestrator.results import results_of
+    from seedwise.orchestrator.sweep.run import Options, run_sweep
+    from seedwise.orchestrator.sweep.setup import Setup
+    from seedwise.orchestrator.views.progress import Progress
+
+    progress = Progress(quiet=quiet, debug=debug)
+    options = Options(on_change=on_change, retry_failed=retry_failed)
+    return results_of(run_sweep(sweep, Setup(sweep, progress, debug=debug), options, progress))
+
+
+def check(spec: Source, *, store: StorePlace = None, overrides: Overrides = ()) -> "Plan":
+    """Validates the spec, and says what is left to do. Trains nothing."""
+    sweep = load(spec, store=store, overrides=overrides)
+    from seedwise.orchestrator.sweep.check import check_sweep
+    from seedwise.orchestrator.views.progress import Progress
+
+    return check_sweep(sweep, Progress().track)
+
+
+def results(spec: Source, *, store: StorePlace = None, overrides: Overrides = ()) -> "Results":
+    """The statistics and verdicts so far, also while the sweep runs."""
+    from seedwise.orchestrator.results import results_of
+
+    return results_of(open_sweep(spec, store, overrides)[1])
+
+
+def ui(
+    spec: Source,
+    *,
+    store: StorePlace = None,
+    overrides: Overrides = (),
+    port: int | None = None,
+    browser: bool = True,
+) -> None:
+    """Brings MLflow up to date, and serves its UI on loopback until interrupted."""
+    from seedwise.orchestrator.views.mlflow.ui import serve
+
+    sweep = load(spec, store=store, overrides=overrides)
+    started_history(sweep)
+    serve(sweep, lambda text: print(text, flush=True), port=port, browser=browser)
+
+
+def open_sweep(
+    spec: Source, store: StorePlace = None, overrides: Overrides = ()
+) -> tuple[Store, History]:
+    sweep = load(spec, store=store, overrides=overrides)
+    return sweep.store, started_history(sweep)
+
+
+def started_history(sweep: Sweep) -> History:
+    history = read_history(sweep.store)
+    if not history.starts:
+        message = f"{sweep.store.address()} holds no results. Start the sweep with `seedwise run`,"
+        raise UsageError(f"{message} or name its store with --store.")
+    if history.state == "unfinished":
+        history.state = "running" if sweep.store.has_writer() else "interrupted"
+    return history

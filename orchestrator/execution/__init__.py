@@ -1,0 +1,1 @@
+"""Trains segments: the worker, the forms of a trainable, and the engines."""

@@ -1,0 +1,95 @@
+"""Starts a private Ray on loopback, or joins a cluster, and keeps it quiet."""
+
+import logging
+import os
+import secrets
+import site
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or Ray uploads the current folder under `uv run`
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even at verbosity 0
+    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",  # the driver retries, from its own checkpoint
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the journal is the only state
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # selects loopback, on Linux too
+    "RAY_AUTH_MODE": "token",
+    # Tune's actors cannot use the processes that Ray would start ahead of time.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
+
+
+@dataclass(frozen=True)
+class Session:
+    scratch: Path  # for Tune's own files
+    worker_environment: dict[str, str]
+    can_grow: bool  # an autoscaler may add nodes
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+
+
+@contextmanager
+def local_ray() -> Iterator[Session]:
+    with ExitStack() as stack:
+        # Ray's sockets go in here, and their paths must be short.
+        short = "/tmp" if len(tempfile.gettempdir()) > 20 else None
+        folder = tempfile.TemporaryDirectory(prefix="sw-", dir=short, ignore_cleanup_errors=True)
+        scratch = Path(stack.enter_context(folder))
+        stack.enter_context(environment(_ALWAYS | _LOCAL | {"RAY_AUTH_TOKEN": _token}))
+        if constants := sys.modules.get("ray._private.ray_constants"):
+            constants.ENABLE_RAY_CLUSTER = False  # type: ignore[attr-defined]  # read at import
+        stack.enter_context(_quiet())
+        import ray
+
+        # Ray asks the cloud metadata addresses where it runs, unless its home has this file.
+        (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+        home = {"HOME": str(Path.home())}
+        stack.callback(ray.shutdown)
+        with environment({"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}):
+            ray.init(
+                "local",
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+                object_store_memory=256 * 2**20,  # only small messages pass through Ray
+                _temp_dir=str(scratch),
+            )
+        yield Session(scratch, home, can_grow=False)
+
+
+# Ray remembers the first token that a process used.
+_token = secrets.token_hex(32)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"ray\.")
+        import ray.tune  # noqa: F401  (sets up the loggers, which would undo the levels below)
+
+        for name in ("ray", "ray.tune"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        yield

@@ -1,0 +1,1 @@
+"""What results depend on besides the spec: code, data and packages."""

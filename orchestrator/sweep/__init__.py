@@ -1,0 +1,1 @@
+"""The loop that joins planner, engine, journal and views."""
