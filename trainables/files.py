@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from seedwise.errors import DataError
+from seedwise.trainables.builtin import Track
+from seedwise.trainables.cache import cache_folder
 
 T = TypeVar("T")
 
@@ -39,14 +41,31 @@ def read_json(path: Path, cure: str) -> Any:
 
 def stamp(paths: Iterable[Path]) -> str:
     """A digest that changes when any of the files does, made without reading them."""
-    digest = hashlib.sha256(os.fsencode(Path.cwd()))
+    digest = hashlib.sha256()
+    here = Path.cwd()
     for path in paths:
         try:
             status = path.stat()
             version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
         except OSError:
             version = None
-        digest.update(repr((str(path), version)).encode())
+        digest.update(repr((os.path.normpath(here / path), version)).encode())
+    return digest.hexdigest()
+
+
+def content_digest(paths: Sequence[Path], track: Track = untracked) -> str:
+    """A digest of the files' content. It reads them only if they moved or changed since."""
+    note = cache_folder("digests") / stamp(paths)
+    if note.exists() and (known := note.read_text()):
+        return known
+    digest = hashlib.sha256()
+    for path in track(paths, "Reading the data"):
+        try:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise DataError(f"{path}: {error.strerror}.") from None
+    write_atomically(note, digest.hexdigest())
     return digest.hexdigest()
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seedwise.errors import UsageError
+from seedwise.orchestrator.cli.compose import compose
 
 app = typer.Typer(help="Download data sets and prepare image features.", no_args_is_help=True)
 
@@ -73,6 +74,9 @@ def shapes(name: Name, folder: Annotated[Path, typer.Argument(help="A new folder
         raise UsageError(f"{folder} is not empty, and its files could be lost. Name a new folder.")
     dataset.write_shapes(folder)
     print(f"{folder} holds generated shapes in the format of {name}.")
+
+
+app.command()(compose)
 
 
 def _made(folder: Path) -> Path:

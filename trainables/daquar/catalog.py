@@ -4,7 +4,7 @@ from pathlib import Path
 
 from seedwise.trainables.builtin import Builtin, Track
 from seedwise.trainables.daquar import wordnet
-from seedwise.trainables.daquar.params import SPLITS, AnswerParams, DaquarParams, inputs
+from seedwise.trainables.daquar.params import SPLITS, AnswerParams, DaquarParams, FumlParams, inputs
 from seedwise.trainables.dataset import Dataset
 from seedwise.trainables.params import common_notes
 
@@ -63,8 +63,20 @@ def model(
     )
 
 
+FUML_SCORES = (
+    "uncertainty",
+    "conflict",
+    *(
+        f"{group}_{score}"
+        for group in ("image", "question", "quartile1", "quartile2", "quartile3", "quartile4")
+        for score in ("accuracy", "uncertainty")
+    ),
+)
+
 BUILTINS = {
     "daquar_seq2seq": model("seq2seq:Seq2Seq", AnswerParams, squares=24),
+    "late_fusion": model("late_fusion:LateFusion", AnswerParams, squares=12),
+    "fuml": model("fuml:Fuml", FumlParams, squares=11, scores=FUML_SCORES),
 }
 
 DATASETS = {

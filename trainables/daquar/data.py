@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from seedwise.trainables.daquar import shapes
 from seedwise.trainables.daquar.params import IMAGE_FOLDER, SPLITS, DaquarParams
 from seedwise.trainables.daquar.questions import Question, read_questions
 from seedwise.trainables.dataset import generated
-from seedwise.trainables.features.images import image_features, ready_vectors
+from seedwise.trainables.features.images import image_features
+from seedwise.trainables.features.ready import ready_features
 from seedwise.trainables.files import remember, untracked
 from seedwise.trainables.vocabulary import Vocabulary, pad
 
@@ -26,6 +28,16 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.answers)
+
+    @cached_property
+    def classes(self) -> list[tuple[str, ...]]:
+        """For a classifier: the distinct sets of answer items."""
+        return sorted({tuple(sorted(set(answer))) for answer in self.answers})
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        numbers = {frozenset(items): number for number, items in enumerate(self.classes)}
+        return np.array([numbers[frozenset(answer)] for answer in self.answers])
 
 
 @dataclass(frozen=True)
@@ -42,9 +54,9 @@ def load(params: DaquarParams, track: Track = untracked) -> tuple[Text, np.ndarr
         raise DataError(f"the generated shapes have no {params.split!r} split. Use 'official'.")
     files = [folder / file for file in SPLITS[params.split]]
     text = remember(("daquar", params.validation), files, lambda: _read(files, params.validation))
-    if ready := params.features:
-        names = tuple(text.images)
-        return text, remember(names, [ready], lambda: ready_vectors(ready, names)).vectors
+    if params.features:
+        features, rows = ready_features(params.features, text.images, track)
+        return text, features.vectors[rows]
     paths = [_image_path(folder, name, place) for name, place in text.images.items()]
     return text, image_features(paths, params.backbone, track).vectors
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from seedwise.trainables.params import LossParams, ModelParams, Positive, Weight
+from seedwise.trainables import losses
+from seedwise.trainables.params import LossParams, ModelParams, Positive, Weight, one_of
 
 SPLITS = {
     "official": ("qa.894.raw.train.txt", "qa.894.raw.test.txt"),
@@ -21,11 +22,11 @@ class DaquarParams(ModelParams):
 
 
 class AnswerParams(DaquarParams, LossParams):
-    """For the models that end in logits, and so can take any loss."""
+    pass
 
 
-class FumlParams(DaquarParams):
-    loss: Literal["fuml"] = "fuml"
+class FumlParams(AnswerParams):
+    loss: Annotated[str, one_of("loss", ("fuml", *losses.NAMES))] = "fuml"
     lr: Positive = 1e-3
     weight_decay: Weight = 1e-5
     dropout: Annotated[Weight, Field(lt=1)] = 0.1

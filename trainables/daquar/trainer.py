@@ -1,7 +1,7 @@
 """What the DAQUAR models share: batches, scoring, and answering a new question."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -44,14 +44,13 @@ class DaquarTrainer(Trainer[Model]):
         images = self.tensor(self.vectors[examples.images[rows]])
         return images, Packed(examples.questions[rows], self.device)
 
-    def evaluate(self, part: Part) -> dict[str, float]:
+    def in_batches(self, part: Part) -> Iterator[tuple[Tensor, Packed]]:
         examples = self.parts[part]
-        predicted = [
-            answer
-            for rows in in_order(len(examples), EVALUATION_BATCH)
-            for answer in self.predict(*self.inputs(examples, rows))
-        ]
-        return answer_scores(predicted, examples.answers, with_wups=part == "test")
+        return (self.inputs(examples, rows) for rows in in_order(len(examples), EVALUATION_BATCH))
+
+    def evaluate(self, part: Part) -> dict[str, float]:
+        predicted = [answer for inputs in self.in_batches(part) for answer in self.predict(*inputs)]
+        return answer_scores(predicted, self.parts[part].answers, with_wups=part == "test")
 
     def ask(self, image: Path, question: str, choices: Sequence[str] = ()) -> str:
         if choices:
@@ -65,7 +64,7 @@ class DaquarTrainer(Trainer[Model]):
 
 
 def answer_scores(
-    predicted: list[Answer], truth: list[Answer], with_wups: bool
+    predicted: list[Answer], truth: list[Answer], with_wups: bool = False
 ) -> dict[str, float]:
     pairs = list(zip(predicted, truth, strict=True))
     scores = {"accuracy": fmean(set(answer) == set(true) for answer, true in pairs)}

@@ -26,6 +26,23 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     """`x @ weight.T` for matrices, outside autograd."""
     if not suits_onednn(x, weight):
         return x @ weight.T
+    return _onednn(x if len(x) <= 32 else _round_up(x, 8), weight)[: len(x)]
+
+
+def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
+    """`grad.T @ x`: the gradient of `product(x, weight)` at its weight."""
+    if not suits_onednn(x, grad.T):
+        return grad.T @ x
+    return _onednn(_round_up(grad, 32).T, _round_up(x, 32).T)
+
+
+def _round_up(x: Tensor, multiple: int) -> Tensor:
+    """Adds rows of zeros, since oneDNN compiles and keeps up to 4 MB of code for each new shape."""
+    missing = -len(x) % multiple
+    return torch.cat([x, x.new_zeros(missing, x.shape[1])]) if missing else x
+
+
+def _onednn(x: Tensor, weight: Tensor) -> Tensor:
     # oneDNN has only a slow reference kernel for a weight with gaps, such as a slice.
     if not weight.T.is_contiguous():
         weight = weight.contiguous()
@@ -36,7 +53,8 @@ class Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return product(x, weight)
+        # Detached, as autograd forbids changing a view that a Function returns in place.
+        return product(x, weight).detach()
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
@@ -44,7 +62,7 @@ class Product(torch.autograd.Function):
         for_x, for_weight = ctx.needs_input_grad
         return (
             product(grad, weight.T) if for_x else None,
-            product(grad.T, x.T) if for_weight else None,
+            weight_gradient(grad, x) if for_weight else None,
         )
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from seedwise.trainables.layers.linear import linear, product
+from seedwise.trainables.layers.linear import linear, product, weight_gradient
 from seedwise.trainables.layers.packing import Packed
 
 State = tuple[Tensor, Tensor]  # hidden and cell
@@ -40,12 +40,17 @@ class Cells:
         squashed = torch.tanh(self.cell, out=self.squashed[span])
         return torch.mul(show.sigmoid_(), squashed, out=self.hidden[span])
 
+    def outputs(self) -> State:
+        # Aliases, since an output that autograd's `ctx` holds forms a cycle and is never freed.
+        return self.hidden.detach(), self.cells.detach()
+
     def before(self, first: Tensor, values: Tensor) -> Tensor:
         """At each position, the value of one step earlier."""
         return torch.cat([first, values.index_select(0, self.packed.earlier)])
 
-    def turn(self) -> None:
-        """Computes, for all steps at once, the slopes that `retreat` needs."""
+    def turn(self, d_hidden: Tensor, d_cells: Tensor) -> None:
+        """Takes the outputs' gradients, and computes the slopes of all steps at once."""
+        self.d_hidden, self.d_cells = d_hidden.clone(), d_cells
         enter, self.keep, new, show = self.gates.chunk(4, 1)
         self.d_gates = torch.addcmul(self.gates, self.gates, self.gates, value=-1)
         d_enter, d_keep, d_new, d_show = self.d_gates.chunk(4, 1)
@@ -56,9 +61,13 @@ class Cells:
         self.cell_slope = torch.addcmul(show, self.hidden, self.squashed, value=-1)
         self.d_cell = torch.zeros_like(self.first_cell)
 
-    def retreat(self, span: slice, d_hidden: Tensor, d_cell: Tensor) -> Tensor:
-        """One step's gradient at the gates. Call it from the last step to the first."""
-        d_cell = self.d_cell[: len(d_hidden)].add_(d_cell).addcmul_(d_hidden, self.cell_slope[span])
+    def retreat(self, span: slice, carried: Tensor | None) -> Tensor:
+        """One step's gradient at the gates, given what the next step passes to its hidden state."""
+        d_hidden = self.d_hidden[span]
+        if carried is not None:
+            d_hidden[: len(carried)].add_(carried)
+        d_cell = self.d_cell[: len(d_hidden)].add_(self.d_cells[span])
+        d_cell.addcmul_(d_hidden, self.cell_slope[span])
         d_gates = self.d_gates[span]
         by_gate = d_gates.view(len(d_gates), 4, -1)
         by_gate[:, :3].mul_(d_cell[:, None])
@@ -82,25 +91,22 @@ class Recurrence(torch.autograd.Function):
             if hidden is not None:
                 cells.gates[span].add_(product(hidden[: span.stop - span.start], weight))
             hidden = cells.advance(span)
-        # Aliases, since an output that `ctx` holds would form a cycle and never be freed.
-        return cells.hidden.detach(), cells.cells.detach()
+        return cells.outputs()
 
     @staticmethod
     def backward(ctx: Any, d_hidden: Tensor, d_cells: Tensor) -> tuple[Tensor | None, ...]:
         (weight, first), cells = ctx.saved_tensors, ctx.cells
-        cells.turn()
-        d_hidden, carried = d_hidden.clone(), None
+        cells.turn(d_hidden, d_cells)
+        carried = None
         for span in reversed(cells.packed.spans):
-            if carried is not None:
-                d_hidden[span][: len(carried)].add_(carried)
-            d_gates = cells.retreat(span, d_hidden[span], d_cells[span])
+            d_gates = cells.retreat(span, carried)
             needed = span.start > 0 or first is not None
             carried = product(d_gates, weight.T) if needed else None
         if first is None:
             earlier = cells.hidden.index_select(0, cells.packed.earlier)
-            d_weight = product(cells.d_gates[len(d_gates) :].T, earlier.T)
+            d_weight = weight_gradient(cells.d_gates[len(d_gates) :], earlier)
             return cells.d_gates, d_weight, None, None, None
-        d_weight = product(cells.d_gates.T, cells.before(first, cells.hidden).T)
+        d_weight = weight_gradient(cells.d_gates, cells.before(first, cells.hidden))
         return cells.d_gates, d_weight, carried, cells.d_cell, None
 
 

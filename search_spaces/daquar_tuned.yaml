@@ -1,0 +1,30 @@
+name: daquar-tuned
+description: Every DAQUAR loss with its learning rate searched, the baselines too.
+trainable: daquar_seq2seq
+metric: val_accuracy
+goal: maximize
+test_metric: test_accuracy
+steps: 20
+score: best
+seeds: [42, 84, 126, 168, 210]
+params:
+  data: data/daquar              # seedwise data get daquar
+  backbone: vgg16
+  width: 512
+  batch_size: 32
+  lr: {loguniform: [3e-5, 3e-3]}
+variants:
+  ce: {loss: ce}
+  fume: {loss: fml}
+  fume+overlap:
+    loss: fml_overlap
+    overlap: {choice: [cosine, geometric, harmonic]}
+    lambda_agg: {loguniform: [0.01, 10]}
+    temperature: {loguniform: [0.5, 2]}
+  grouping:                      # seedwise's own extension
+    loss: grouping
+    grouping: {choice: [prob_sum, max]}
+    temperature: {loguniform: [0.5, 2]}
+baseline: fume
+budget: {runs: 30}
+early_stop: false                # the paper says that overlap leads only after about 15 epochs

@@ -1,0 +1,21 @@
+name: visual7w-paper
+description: The overlap paper's Visual7W table at its settings, with a cross-entropy control.
+trainable: visual7w
+metric: val_accuracy
+goal: maximize
+test_metric: test_accuracy
+steps: 20
+score: best
+seeds: [42, 84, 126, 168, 210]
+collapse: 0.4                    # runs either work, above 0.5, or stay near chance
+params:
+  data: data/visual7w            # seedwise data get visual7w
+  backbone: vgg16
+  width: 512
+  batch_size: 32
+  lr: 1e-4
+variants:
+  ce: {loss: ce}
+  fume: {loss: fume, lambda_ce: 0.3}
+  fume+overlap: {loss: fume_overlap, lambda_ce: 0.3, overlap: cosine, lambda_fuzzy: 0.1}
+baseline: fume
