@@ -15,7 +15,7 @@ from seedwise.orchestrator.views.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MODULES: tuple[str, ...] = ()
+MODULES: tuple[str, ...] = ("seedwise.orchestrator.views.lol",)
 
 
 @dataclass(frozen=True)

@@ -73,10 +73,10 @@ def _small(params: EncoderParams, vocabulary: int) -> dict[str, Any]:
     return _dropout(params) | {
         "vocab_size": vocabulary,
         "hidden_size": params.width,
-        "num_attention_heads": params.width // 16,
+        "num_attention_heads": params.width // 8,
         "intermediate_size": 2 * params.width,
         # The usual 0.02 suits a width of 768, and leaves a narrow network without signal.
-        "initializer_range": 0.02 * (768 / params.width) ** 0.5,
+        "initializer_range": params.width**-0.5,
     }
 
 

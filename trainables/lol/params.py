@@ -51,7 +51,7 @@ class DataParams(Params):
 
 class EncoderParams(Params):
     encoder: str  # a name on the hub, a folder, or RANDOM
-    width: Annotated[Count, Field(le=4096, multiple_of=16)] = 32  # of a random encoder
+    width: Annotated[Count, Field(le=4096, multiple_of=8)] = 32  # of a random encoder
     layers: Annotated[Count, Field(le=24)] = 1  # of each kind in a random encoder
     dropout: Annotated[Weight, Field(lt=1)] = 0.1
     lr: Positive = 5e-5

@@ -44,7 +44,7 @@ def main_scores(
 ) -> dict[str, float]:
     """VQA, its yes/no questions, Compose and Supplement: what is measured after every epoch."""
     plain = [row for row in vqa if row.answer_type == "yes/no" or not closed_only]
-    rows = [*plain, *(row for name in SCORED_SETS for row in composed[name])]
+    rows: list[Question | Composed] = [*plain, *composed['compose'], *composed['supplement']]
     replies = ask(map(_asked, rows))
     each = defaultdict(list)
     for question in plain:
@@ -129,7 +129,7 @@ def _parsed(rows: Sequence[Composed], parses: Sequence[Parse | None], ask: Answe
         for row, parse in pairs
         for text in (parse.texts if parse else [row.question])
     )
-    answers = []
+    answers: list[str] = []
     for row, parse in pairs:
         if parse:
             truths = [replies[row.image_id, text].prefers_yes for text in parse.texts]

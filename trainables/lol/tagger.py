@@ -15,19 +15,20 @@ from seedwise.trainables.lol.finetuning import EVALUATION_BATCH, FineTuner
 from seedwise.trainables.lol.params import ParserParams
 from seedwise.trainables.lol.parsing import OUTSIDE, TAGS, parser_scores, true_tags, word_starts
 from seedwise.trainables.loop import Part, in_order
+from seedwise.trainables.vqa2.formulas import SetName
 from seedwise.trainables.vqa2.logic import Composed
 
 MAX_TOKENS = 128
+# Chains make up half of the training rows, since they alone have more than two components.
+SHARES: dict[SetName, float] = {"chains": 0.5, "compose": 0.25, "supplement": 0.25}
 
 
 class Tagger(FineTuner[nn.Module]):
     def __init__(self, params: dict[str, Any], seed: int) -> None:
         p = ParserParams(**params)
         corpus = load_corpus(p)
-        # Chains get half, since they alone have more than two components.
-        shares = (("chains", 2), ("compose", 4), ("supplement", 4))
-        drawn = (row for name, n in shares for row in corpus.sample(name, p.train_rows // n))
-        rows = _joined(drawn)
+        counts = {name: int(share * p.train_rows) for name, share in SHARES.items()}
+        rows = _joined(row for name in counts for row in corpus.sample(name, counts[name]))
         self.scored = {
             part: _joined(row for own in scored.composed.values() for row in own)
             for part, scored in corpus.scored.items()

@@ -86,7 +86,7 @@ class Lol(FineTuner[LensOfLogic]):
     def _targets(self, batch: list[Row]) -> Targets:
         scores = np.zeros((len(batch), len(self.answers)), np.float32)
         for own, row in zip(scores, batch, strict=True):
-            given = {row.answer: 1.0} if isinstance(row, Composed) else soft_targets(row.answers)
+            given = soft_targets([row.answer] * 10 if isinstance(row, Composed) else row.answers)
             for answer in given.keys() & self.numbers.keys():
                 own[self.numbers[answer]] = given[answer]
         types, connectives = zip(*map(labels, batch), strict=True)
@@ -115,7 +115,8 @@ class Lol(FineTuner[LensOfLogic]):
     def _replies(self, outputs: Outputs) -> list[Reply]:
         scores = outputs.log_scores
         yes, no = scores[:, self.yes_no].unbind(-1)
-        types = connectives = [None] * len(scores)
+        types: list[Any] = [None] * len(scores)
+        connectives: list[Any] = types
         if outputs.type_logits is not None:
             types = [ANSWER_TYPES[number] for number in outputs.type_logits.argmax(-1).tolist()]
         if outputs.connective_logits is not None:

@@ -15,17 +15,9 @@ from typing import Any, NamedTuple
 from seedwise.trainables.vqa2.files import NAMES, Split
 from seedwise.trainables.vqa2.questions import type_of
 
-KINDS = {
-    "dog": "animal",
-    "cat": "animal",
-    "horse": "animal",
-    "car": "vehicle",
-    "bus": "vehicle",
-    "truck": "vehicle",
-}
+KINDS = {"dog": "animal", "cat": "animal", "car": "vehicle", "bus": "vehicle"}
 COLOURS = ("red", "green", "blue", "white")
 REGIONS_FILE = "regions.tsv"
-_OBJECTS = 3
 _SIDE = 100
 _NOISE = 0.05
 
@@ -49,15 +41,17 @@ def write_scenes(out: Path, train: int = 1000, val: int = 200) -> None:
 
 
 def _scene(rng: Random) -> list[_Thing]:
-    return [_Thing(kind, rng.choice(COLOURS)) for kind in rng.sample(list(KINDS), _OBJECTS)]
+    """Each kind is there by a fair coin, so a question's words do not give its answer away."""
+    return [_Thing(kind, rng.choice(COLOURS)) for kind in KINDS if rng.random() < 0.5]
 
 
 def _questions(scene: list[_Thing], rng: Random) -> Iterator[tuple[str, str]]:
     shown = {thing.kind for thing in scene}
-    for kind in rng.sample(list(KINDS), 4):
+    for kind in KINDS:
         yield f"Is there a {kind}?", "yes" if kind in shown else "no"
-    thing = rng.choice(scene)
-    yield f"What color is the {thing.kind}?", thing.colour
+    if scene:
+        thing = rng.choice(scene)
+        yield f"What color is the {thing.kind}?", thing.colour
     yield "How many animals are there?", str(sum(KINDS[kind] == "animal" for kind in shown))
 
 
@@ -92,12 +86,13 @@ def _files(scenes: dict[int, list[_Thing]], rng: Random) -> dict[str, Any]:
 
 
 def _tsv_line(image_id: int, scene: list[_Thing], rng: Random) -> str:
-    boxes: list[float] = []
-    features: list[float] = []
+    # The first region is the background, which even an empty scene has.
+    boxes: list[float] = [0, 0, _SIDE, _SIDE]
+    features = [0.0] * (len(KINDS) + len(COLOURS))
     for thing in scene:
         x, y = rng.uniform(0, _SIDE / 2), rng.uniform(0, _SIDE / 2)
         boxes += [x, y, x + _SIDE / 2, y + _SIDE / 2]
         features += [(name in thing) + rng.gauss(0, _NOISE) for name in (*KINDS, *COLOURS)]
     arrays = (struct.pack(f"<{len(values)}f", *values) for values in (boxes, features))
     encoded = [base64.b64encode(array).decode() for array in arrays]
-    return "\t".join([*map(str, (image_id, _SIDE, _SIDE, len(scene))), *encoded]) + "\n"
+    return "\t".join([*map(str, (image_id, _SIDE, _SIDE, len(scene) + 1)), *encoded]) + "\n"

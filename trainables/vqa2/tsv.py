@@ -92,7 +92,7 @@ def _parse(fields: list[str]) -> tuple[int, np.ndarray, np.ndarray]:
     boxes, features = (np.frombuffer(base64.b64decode(field), _FLOAT) for field in fields[-2:])
     if len(boxes) != 4 * count or not len(features) or len(features) % count:
         raise ValueError(f"{len(boxes)} coordinates and {len(features)} features for {count} boxes")
-    boxes = boxes.reshape(count, 4) / np.array(size * 2, _FLOAT)
+    boxes = (boxes.reshape(count, 4) / (size * 2)).astype(_FLOAT)
     if not ((boxes >= -1e-5) & (boxes <= 1 + 1e-5)).all():
         raise ValueError(f"a box lies outside the image, which is {width} wide and {height} high")
     if not np.isfinite(features).all():
