@@ -5,7 +5,9 @@ Each takes a spec: the path of a YAML file, the name of a ready spec, or a dict,
 `--store` and `--set`. Problems raise `seedwise.errors.SeedwiseError`.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from seedwise.errors import UsageError, suggest
 from seedwise.orchestrator.history import History
@@ -64,6 +66,21 @@ def results(spec: Source, *, store: StorePlace = None, overrides: Overrides = ()
     return results_of(open_sweep(spec, store, overrides)[1])
 
 
+def report(
+    spec: Source,
+    *,
+    out: StorePlace = None,
+    figures: StorePlace = None,
+    store: StorePlace = None,
+    overrides: Overrides = (),
+) -> Path:
+    """Writes one HTML page. The folder `figures` gets its figures as PDF and SVG, and its tables."""
+    opened, history = open_sweep(spec, store, overrides)
+    from seedwise.orchestrator.views.report import write_report
+
+    return write_report(history, opened, out or f"{history.spec.name}-report.html", figures)
+
+
 def ui(
     spec: Source,
     *,
@@ -78,6 +95,35 @@ def ui(
     sweep = load(spec, store=store, overrides=overrides)
     started_history(sweep)
     serve(sweep, lambda text: print(text, flush=True), port=port, browser=browser)
+
+
+def load_winner(
+    spec: Source,
+    *,
+    variant: str | None = None,
+    seed: int | None = None,
+    store: StorePlace = None,
+    overrides: Overrides = (),
+) -> Any:
+    """A built-in's confirmed run at its scored step, with `model`, `test()` and `ask(...)`.
+
+    It defaults to the variant with the best mean, and to its first seed. Checkpoints are pickles,
+    so use only a store that you trust.
+    """
+    from seedwise.orchestrator.asking import revive
+
+    sweep = load(spec, store=store, overrides=overrides)
+    return revive(sweep, started_history(sweep), variant, seed)
+
+
+def ask(
+    spec: Source, image: str | Path, question: str, *, choices: Sequence[str] = (), **which: Any
+) -> str:
+    """A confirmed winner's answer. `which` takes the keywords of `load_winner`."""
+    winner = load_winner(spec, **which)
+    if not hasattr(winner, "ask"):
+        raise UsageError("this built-in takes no new images. Those of DAQUAR and Visual7W do.")
+    return winner.ask(Path(image), question, choices)
 
 
 def open_sweep(

@@ -30,4 +30,5 @@ variants:
     lambda_ce: {loguniform: [0.03, 3]}
     temperature: {loguniform: [0.5, 2]}
 baseline: fume
+objective: {lower_tail: 0.25}    # judge a config by the worst quarter of its seeds
 budget: {runs: 40}

@@ -47,7 +47,7 @@ def choice_loss(name, logits, target):
 class Plain(nn.Module):
     """A subclass adds `loss(batch)` and `accuracy(part)`, and has the built-in's layer names."""
 
-    lstms = {}  # noqa: RUF012  (the name of each stock LSTM here: its name in the built-in)
+    lstms = {}
 
     def __init__(self, built_in):
         super().__init__()

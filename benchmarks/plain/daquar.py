@@ -37,7 +37,7 @@ class Daquar(Plain):
 
 
 class Seq2Seq(Daquar):
-    lstms = {"encoder": "encoder", "decoder": "decoder"}  # noqa: RUF012
+    lstms = {"encoder": "encoder", "decoder": "decoder"}
 
     def __init__(self, built_in):
         super().__init__(built_in)
@@ -74,7 +74,7 @@ class Seq2Seq(Daquar):
 
 
 class LateFusion(Daquar):
-    lstms = {"lstm": "lstm"}  # noqa: RUF012
+    lstms = {"lstm": "lstm"}
 
     def __init__(self, built_in):
         super().__init__(built_in)
@@ -96,7 +96,7 @@ class LateFusion(Daquar):
 
 
 class Fuml(Daquar):
-    lstms = {"lstm": "lstm"}  # noqa: RUF012
+    lstms = {"lstm": "lstm"}
 
     def __init__(self, built_in):
         super().__init__(built_in)

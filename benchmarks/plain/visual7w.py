@@ -9,7 +9,7 @@ from .common import Plain, choice_loss, chunks, cosine, split_target, tokens, tr
 
 
 class Visual7W(Plain):
-    lstms = {"cell": "reader.lstm"}  # noqa: RUF012
+    lstms = {"cell": "reader.lstm"}
 
     def __init__(self, built_in):
         super().__init__(built_in)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from seedwise.errors import SeedwiseError
-from seedwise.orchestrator.cli import data, sweeps
+from seedwise.orchestrator.cli import analysis, ask, data, specs, sweeps
 
 app = typer.Typer(
     help="Sweeps that end with an honest answer: is my method better, or was that a lucky seed?",
@@ -20,7 +20,12 @@ app = typer.Typer(
 for command in (
     sweeps.run,
     sweeps.check,
+    analysis.results,
+    analysis.report,
     sweeps.ui,
+    analysis.compare,
+    specs.specs,
+    ask.ask,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")

@@ -4,13 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from seedwise.orchestrator.api import check, results, run, ui
+    from seedwise.orchestrator.api import ask, check, load_winner, report, results, run, ui
+    from seedwise.orchestrator.compare import compare
 
-__all__ = ["check", "results", "run", "ui"]
+__all__ = ["ask", "check", "compare", "load_winner", "report", "results", "run", "ui"]
 
 
 def __getattr__(name: str) -> Any:
     # On demand, so that the command starts quickly and the built-ins need only torch.
     if name in __all__:
-        return getattr(import_module("seedwise.orchestrator.api"), name)
+        home = "compare" if name == "compare" else "api"
+        return getattr(import_module(f"seedwise.orchestrator.{home}"), name)
     raise AttributeError(f"module 'seedwise' has no attribute {name!r}")

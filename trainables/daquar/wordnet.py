@@ -12,7 +12,7 @@ MISSING = (
 
 def find_wordnet() -> Path | None:
     """NLTK's `wordnet` corpus, as a folder or a zip file, or else the system's own WordNet."""
-    bases = [Path.home(), sys.prefix, f"{sys.prefix}/share", "/usr/share", "/usr/local/share"]
+    bases = [str(Path.home()), sys.prefix, f"{sys.prefix}/share", "/usr/share", "/usr/local/share"]
     roots = [Path(root) for root in os.environ.get("NLTK_DATA", "").split(os.pathsep) if root]
     roots += [Path(base, "nltk_data") for base in bases]
     places = [root / "corpora" / name for root in roots for name in ("wordnet", "wordnet.zip")]

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +41,12 @@ def image_features(
     return Features(**arrays)
 
 
+_last_backbone = lru_cache(maxsize=1)(load_backbone)
+
+
 def one_image(path: Path, backbone: str, width: int) -> Features:
     """The features of a new image, for a model that was trained on vectors of `width`."""
-    features = Features(**_compute(load_backbone(backbone), [path], maps=True))
+    features = Features(**_compute(_last_backbone(backbone), [path], maps=True))
     if features.vectors.shape[1] != width:
         raise UsageError(
             f"the model was trained on {width} features per image, but backbone {backbone!r} gives "

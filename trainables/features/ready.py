@@ -40,7 +40,9 @@ class StoredArray:
     def read(self, rows: range, dtype: type) -> np.ndarray:
         size = self.dtype.itemsize * int(np.prod(self.shape[1:]))
         self.file.seek(self.start + rows.start * size)
-        values = np.frombuffer(self.file.read(len(rows) * size), self.dtype).astype(dtype)
+        values: np.ndarray = np.frombuffer(self.file.read(len(rows) * size), self.dtype).astype(
+            dtype
+        )
         if not np.isfinite(values).all():
             raise ValueError(f"`{self.name}` is not finite within rows {rows[0]} to {rows[-1]}")
         return values.reshape(len(rows), *self.shape[1:])

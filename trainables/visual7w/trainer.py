@@ -103,7 +103,7 @@ class Visual7W(Trainer[Network]):
                 encode_prompts([question], self.data.vocabulary),
                 encode_candidates([choices], self.data.vocabulary),
             )
-        return " | ".join(choices[i] for i in np.flatnonzero(scores == scores.max()))
+        return " | ".join(choices[i] for i in np.flatnonzero(scores == scores.max()).tolist())
 
 
 def candidate_scores(image: Tensor, text: Tensor) -> Tensor:
