@@ -1,4 +1,4 @@
-"""The lines of the journal. They are the stored format: see docs/architecture.md before a change."""
+"""The lines of the journal. They are a stored format: docs/architecture.md has its rules."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,17 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"SEEDWISE_TEST_NO_SKIPS is set, but: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture
+def tracked_project(tmp_path):
+    from tests.project import Project
+
+    return Project(tmp_path / "my café")
+
+
+@pytest.fixture
+def project(tracked_project, monkeypatch):
+    """Its runs in this process start no MLflow writer, which would take seconds each time."""
+    monkeypatch.setattr("seedwise.orchestrator.sweep.run.following", lambda *_: nullcontext())
+    return tracked_project

@@ -62,4 +62,4 @@ def completed(arm: Arm, origin: Origin, builtin: Builtin, rules: Rules, models: 
     with contextlib.chdir(origin.document.folder):
         notes = dict.fromkeys(note for model in models for note in builtin.notes(model))
         steps = arm.steps or max(map(builtin.steps, models))
-    return Arm(**dict(arm) | {"steps": steps, "notes": tuple(notes)})
+    return arm.model_copy(update={"steps": steps, "notes": tuple(notes)})

@@ -91,6 +91,8 @@ def read_text(text: str | bytes, name: str, *, lines: bool = True) -> Node:
         cure = "Check the indentation and brackets, and quote text that has : { [ # or * in it."
         if b"\t" in line:
             cure = "This line has a tab: indent with spaces."
+        elif "nesting depth" in str(error.problem):  # the parser looks ahead of our own count
+            cure = f"Use at most {MAX_DEPTH} levels."
         elif error.context_mark and error.context_mark.line != mark.line:
             cure += f" The block begins on line {error.context_mark.line + 1}."
         raise SpecError(f"{reader.at(mark)}: not valid YAML: {error.problem}. {cure}") from None
