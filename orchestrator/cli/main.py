@@ -1,5 +1,6 @@
 """The `seedwise` command: gathers the commands, and turns errors into exit statuses."""
 
+import io
 import signal
 import sys
 import warnings
@@ -36,6 +37,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ± or λ
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _format_warning
     try:
         app(prog_name="seedwise")

@@ -52,8 +52,9 @@ def permutation_p(ours: Floats, theirs: Floats) -> float:
 def fisher_p(hits: int, runs: int, other_hits: int, other_runs: int) -> float:
     """Fisher's two-sided test that two rates are equal."""
     total = hits + other_hits
-    ways = [math.comb(runs, k) * math.comb(other_runs, total - k) for k in range(total + 1)]
-    return sum(count for count in ways if count <= ways[hits]) / sum(ways)
+    k = np.arange(max(0, total - other_runs), min(runs, total) + 1)
+    logs = -special.gammaln(np.array([k, runs - k, total - k, other_runs - total + k]) + 1).sum(0)
+    return min(1.0, float(special.softmax(logs)[logs <= logs[hits - k[0]] + 1e-7].sum()))
 
 
 def rate_bound(hits: int, runs: int) -> float:

@@ -27,6 +27,7 @@ from seedwise.orchestrator.stats.samples import Pair, Sample, Seed
 
 Interval = tuple[float, float]
 Params = dict[str, Any]
+MOST_SHUFFLED = 200  # seeds; past this an exact test costs seconds and agrees with t
 
 
 @dataclass(kw_only=True)
@@ -156,9 +157,11 @@ def contrast(pair: Pair, judgement: Judgement) -> Comparison:
     found.improvement = exact.chance_above(sign * ours, sign * theirs)
     if pair.paired:
         found.wins = int((sign * differences(ours, theirs) > 0).sum())
-        found.p_exact = exact.sign_flip_p(differences(ours, theirs))
-    else:
-        found.p_exact = exact.permutation_p(ours, theirs)
+    if max(found.seeds) <= MOST_SHUFFLED:
+        gaps = differences(ours, theirs) if pair.paired else None
+        found.p_exact = (
+            exact.permutation_p(ours, theirs) if gaps is None else exact.sign_flip_p(gaps)
+        )
     if found.verdict == "unresolved" and estimate.errors[0] > 0:
         spread = estimate.errors[0] * np.sqrt(np.mean(found.seeds))
         needed = seeds_for(float(estimate.value / spread), judgement.next_alpha)

@@ -68,7 +68,7 @@ FORMATS: dict[str, Callable[[Results], str]] = {
 
 
 def _sentences(results: Results) -> list[str]:
-    return [sentence for _, sentence in wording.verdicts(results)] + wording.notes(results)
+    return [*map(str, wording.findings(results)), *wording.notes(results)]
 
 
 def _tables(results: Results) -> list[Table]:

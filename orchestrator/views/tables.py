@@ -66,7 +66,7 @@ def comparisons_table(results: Results) -> Table:
             "interval": number.span(c.interval, "+"),
             "level": optional(c.level, level_text),
             "p": p_text(c.p),
-            "exact p": p_text(c.p_exact),
+            "exact p (raw)": p_text(c.p_exact),
             "chance to win": optional(c.improvement, "{:.0%}".format),
             "verdict": c.verdict,
         }
@@ -128,7 +128,7 @@ def metrics_table(results: Results) -> Table:
     def cell(scores: list[float]) -> str:
         if not all(map(math.isfinite, scores)):
             return "not finite"
-        spread = f" ± {stdev(scores):.2g}" if len(scores) > 1 else ""
+        spread = f" ± {stdev(scores):#.2g}" if len(scores) > 1 else ""
         return f"{fmean(scores):.4g}{spread}" if scores else NOTHING
 
     def cells(v: Variant, _: Numbers) -> dict[str, str]:

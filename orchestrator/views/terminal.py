@@ -29,8 +29,8 @@ def show(results: Results, console: Console) -> None:
             say(f"Chosen for {name}: {wording.assignments(variant.tuned)}")
     for note in wording.notes(results):
         say(note, "dim")
-    for verdict, sentence in wording.verdicts(results):
-        say(sentence, STYLES.get(verdict, ""))
+    for finding in wording.findings(results):
+        say(str(finding), STYLES.get(finding.verdict, ""))
 
 
 def show_table(table: Table, console: Console) -> None:

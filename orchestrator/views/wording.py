@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
@@ -98,56 +99,65 @@ def heading(results: Results) -> str:
     return f"{results.name}{state}: {results.metric}, {direction} is better"
 
 
-def verdicts(results: Results) -> list[tuple[str, str]]:
-    """The answer, as sentences, each with the verdict that it gives, if any."""
-    waiting = sum(comparison.reason == WAITING for comparison in results.comparisons)
-    return [
-        *[("", f"No verdict yet: {WAITING}.")] * bool(waiting),
-        *(
-            (c.verdict, verdict_sentence(c, results))
-            for c in results.comparisons
-            if c.reason != WAITING
-        ),
-        *(("", _aggregate_sentence(a, results)) for a in results.aggregates if not waiting),
-    ]
+@dataclass(frozen=True)
+class Finding:
+    """One sentence of the answer."""
+
+    claim: str
+    evidence: str
+    verdict: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.claim}: {self.evidence}."
 
 
-def verdict_sentence(comparison: Comparison, results: Results) -> str:
-    c, number = comparison, Numbers.within(results, comparison.setting)
-    where = f"With {setting_text(c.setting)}, " if c.setting else ""
-    if c.reason:
-        return f"{where}{c.variant} against {c.baseline} is unresolved: {c.reason}."
-    evidence = (
-        [f"{level_text(c.level)} interval {number.span(c.interval, '+')}"]
-        if c.level and c.interval
-        else []
-    )
-    evidence.append(p_clause(c.p))
-    ours, theirs = c.seeds
-    evidence.append(f"{c.test} test on {ours if ours == theirs else f'{ours} and {theirs}'} seeds")
-    figures = f"{number(c.difference, '+')} ({', '.join(evidence)})"
-    if c.verdict != "unresolved":
-        return f"{where}{c.variant} is {c.verdict} than {c.baseline}: {figures}."
-    if c.more_seeds:
-        outlook = "; more seeds are to come"
-    elif c.seeds_needed:
-        outlook = f"; if that difference is real, about {c.seeds_needed:,} seeds would show it"
+def findings(results: Results) -> list[Finding]:
+    found = [finding(c, results) for c in results.comparisons if c.reason != WAITING]
+    if len(found) < len(results.comparisons):
+        return [Finding("No verdict yet", WAITING), *found]
+    return found + [_overall(aggregate, results) for aggregate in results.aggregates]
+
+
+def finding(c: Comparison, results: Results) -> Finding:
+    claim = f"With {setting_text(c.setting)}, " if c.setting else ""
+    if c.verdict == "unresolved":
+        claim += f"{c.variant} against {c.baseline} is unresolved"
     else:
-        outlook = ""
-    return f"{where}{c.variant} against {c.baseline} is unresolved: {figures}{outlook}."
+        claim += f"{c.variant} is {c.verdict} than {c.baseline}"
+    return Finding(claim, c.reason or _evidence(c, Numbers.within(results, c.setting)), c.verdict)
 
 
-def _aggregate_sentence(overall: Aggregate, results: Results) -> str:
-    number = Numbers(results.variants)
-    tally = ", ".join(f"{name} in {count}" for name, count in overall.verdicts.items() if count)
-    text = f"Over all settings, {overall.variant} against {overall.baseline} is {tally}"
-    if overall.improvement is None:
-        return text + "."
-    span = f" (95% interval {number.span(overall.interval, '+')})" if overall.interval else ""
-    return (
-        f"{text}; the mean difference is {number(overall.difference, '+')}{span}, and a run of it "
-        f"wins {overall.improvement:.0%} of the time."
-    )
+def _evidence(c: Comparison, number: Numbers) -> str:
+    ours, theirs = c.seeds
+    seeds = ours if ours == theirs else f"{ours} and {theirs}"
+    parts = [p_clause(c.p), f"{c.test} test on {seeds} seeds"]
+    if c.level and c.interval:
+        parts.insert(0, f"{level_text(c.level)} interval {number.span(c.interval, '+')}")
+    figures = f"{number(c.difference, '+')} ({', '.join(parts)})"
+    if c.more_seeds:
+        return f"{figures}; more seeds are to come"
+    if c.seeds_needed:
+        about = float(f"{c.seeds_needed:.2g}")
+        return f"{figures}; if that difference is real, about {about:,.0f} seeds would show it"
+    return figures
+
+
+def _overall(overall: Aggregate, results: Results) -> Finding:
+    number, settings = Numbers(results.variants), sum(overall.verdicts.values())
+    evidence = ", ".join(f"{name} in {count}" for name, count in overall.verdicts.items() if count)
+    if overall.improvement is not None:
+        span = f" (95% interval {number.span(overall.interval, '+')})" if overall.interval else ""
+        evidence += (
+            f"; the mean difference is {number(overall.difference, '+')}{span}, and a run of it "
+            f"wins {overall.improvement:.0%} of the time"
+        )
+    return Finding(f"{overall.variant} against {overall.baseline} in {settings} settings", evidence)
+
+
+def lead_sentence(c: Comparison) -> str:
+    behind = c.baseline if c.ahead == c.variant else c.variant
+    ahead = titled(c.ahead or "", c.setting)
+    return f"The mean curve of {ahead} stays ahead of {behind} from step {c.ahead_from}."
 
 
 def notes(results: Results) -> list[str]:

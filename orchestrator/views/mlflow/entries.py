@@ -10,7 +10,7 @@ from seedwise.orchestrator.history import History, Run
 from seedwise.orchestrator.results import Results, results_of
 from seedwise.orchestrator.spec.model import Arm
 from seedwise.orchestrator.stats.summaries import Comparison, Variant
-from seedwise.orchestrator.views.wording import verdict_sentence
+from seedwise.orchestrator.views.wording import finding
 from seedwise.search_spaces.space import MISSING, Params, flatten, label, look_up
 
 Point = tuple[str, float, int, float]  # metric, value, step, time
@@ -123,7 +123,7 @@ def _figures(variant: Variant, comparison: Comparison | None) -> Iterator[tuple[
 def _verdict(results: Results, comparison: Comparison | None) -> dict[str, str]:
     if comparison is None:
         return {"verdict": "baseline"}
-    sentence = verdict_sentence(comparison, results)
+    sentence = str(finding(comparison, results))
     return {"verdict": comparison.verdict, "baseline": comparison.baseline, "finding": sentence}
 
 
