@@ -3,14 +3,17 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -69,11 +72,9 @@ def local_ray() -> Iterator[Session]:
         home = {"HOME": str(Path.home())}
         stack.callback(ray.shutdown)
         with environment({"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}):
-            ray.init(
+            _init(
                 "local",
                 include_dashboard=False,
-                log_to_driver=False,
-                logging_level=logging.CRITICAL,
                 object_store_memory=256 * 2**20,  # only small messages pass through Ray
                 _temp_dir=str(scratch),
             )
@@ -82,6 +83,18 @@ def local_ray() -> Iterator[Session]:
 
 # Ray remembers the first token that a process used.
 _token = secrets.token_hex(32)
+
+
+def _init(address: str, **options: Any) -> None:
+    import ray
+
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **options)
+    # Ray's own handler would end the process before the journal has its last record.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)
+    # Whatever log_to_driver says, Ray prints each worker's death to standard output.
+    ray._private.worker._worker_logs_enabled = False
 
 
 @contextmanager
