@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from seedwise.trainables.cache import cache_folder
 from seedwise.trainables.files import write_atomically
 
 Arrays = dict[str, np.ndarray]
+# A cluster sets this, to fetch an entry's folder before the block and to publish it after.
+sharing: Callable[[Path], AbstractContextManager[object]] = nullcontext
 
 
 def cached_arrays(
@@ -31,7 +34,7 @@ def cached_arrays(
 ) -> Arrays:
     """Read-only arrays of `count` rows. `compute` gives some rows; `key` must cover its inputs."""
     folder = cache_folder(f"features/{key}")
-    with FileLock(folder / "lock"):
+    with FileLock(folder / "lock"), sharing(folder):
         layout, done = _progress(folder)
         if done < count:
             for start in track(range(done - done % batch_size, count, batch_size), description):
