@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from seedwise.errors import UsageError
+
 
 def compose(
     vqa_dir: Annotated[Path, typer.Argument(help="Folder of VQA v2, with COCO's annotations/.")],
@@ -18,7 +20,10 @@ def compose(
     """Build VQA-Compose, VQA-Supplement and the inductive chains."""
     from seedwise.trainables.vqa2.composed import build_sets
 
-    summary = build_sets(vqa_dir, out, seed, glove)
+    try:
+        summary = build_sets(vqa_dir, out, seed, glove)
+    except OSError as error:
+        raise UsageError(f"cannot write to {out}: {error.strerror}. Give another --out.") from None
     for built in summary.sets:
         blind = "" if built.image_blind is None else f" (image-blind: {built.image_blind:.1%})"
         print(f"{built.name}-{built.split}: {built.rows:,}{blind}")

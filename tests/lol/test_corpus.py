@@ -64,7 +64,7 @@ def test_training_choosing_and_testing_share_no_image(small):
 
 
 def test_the_scored_rows_can_be_limited(small, tmp_path):
-    limited = load_corpus(LolParams(**small, eval_rows=40)).scored["val"].composed["compose"]
+    limited = load_corpus(LolParams(**small, eval_rows=55)).scored["val"].composed["compose"]
     assert len(limited) == 40 and len({row.image_id for row in limited}) == 1
     listed = tmp_path / "ids.txt"
     listed.write_text("\r\n".join(map(str, range(25, 40))))

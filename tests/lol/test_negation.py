@@ -28,6 +28,8 @@ INSERTED = [
     "Does the stop sign NOT have a sticker?",
     "Does the skier NOT notice the plane?",
     "Does a person who lives here NOT like to read?",
+    "Do these people NOT observe dia de los muertos?",
+    "Is the man NOT appear to be over thirty years old?",
     # Participles.
     "Was this photo NOT taken in a zoo?",
     "Has the grass NOT been mowed recently?",
@@ -40,6 +42,9 @@ INSERTED = [
     "Are the lights NOT all the same?",
     "Is the shirt NOT one solid color?",
     "Is the man NOT of normal weight?",
+    "Are those NOT glass buttons?",
+    "Is this NOT airline food?",
+    "Is the coffee NOT straight black?",
     "Is the room NOT very clean?",
     # A preposition or a word in -ing inside the subject.
     "Is the man on the right NOT wearing sandals?",

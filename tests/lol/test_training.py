@@ -109,6 +109,14 @@ def test_mixed_precision_changes_the_loss_only_a_little(small):
     assert 0 < abs(mixed - full) < 0.02 * full
 
 
+@pytest.mark.gpu
+def test_both_stages_and_the_parser_run_on_a_gpu(small):
+    run = Lol(small | {"stage": 2, "parser": PARSER}, 0)
+    assert run.weights[0].is_cuda and run.mixed == (torch.cuda.get_device_capability()[0] >= 8)
+    assert run.step()["train_loss"] > 0 and "test_compose_parser" in run.test()
+    assert not any(weight.is_cuda for weight in run.state_dict()["model"].values())
+
+
 @pytest.fixture
 def checkpoint(tmp_path):
     """Laid out as on the hub: the encoder under a prefix, beside its pretraining heads."""

@@ -104,9 +104,11 @@ class Corpus:
             )
 
         def first(rows: Iterable[R]) -> list[R]:
-            # Image by image, so that the formulas keep their proportions.
-            own = (row for row in rows if row.image_id in rank)
-            return heapq.nsmallest(self._params.eval_rows, own, key=lambda row: rank[row.image_id])
+            own, limit = (row for row in rows if row.image_id in rank), self._params.eval_rows
+            kept = heapq.nsmallest(limit + 1, own, key=lambda row: rank[row.image_id])
+            # Whole images where possible, so that the formulas keep their proportions.
+            cut = {row.image_id for row in kept[limit:]}
+            return [row for row in kept if row.image_id not in cut] or kept[:limit]
 
         composed = {name: first(self._rows(name, "val")) for name in SETS}
         return Scored(first(self.questions["val"]), composed)

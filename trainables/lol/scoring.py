@@ -44,7 +44,7 @@ def main_scores(
 ) -> dict[str, float]:
     """VQA, its yes/no questions, Compose and Supplement: what is measured after every epoch."""
     plain = [row for row in vqa if row.answer_type == "yes/no" or not closed_only]
-    rows: list[Question | Composed] = [*plain, *composed['compose'], *composed['supplement']]
+    rows: list[Question | Composed] = [*plain, *composed["compose"], *composed["supplement"]]
     replies = ask(map(_asked, rows))
     each = defaultdict(list)
     for question in plain:

@@ -53,6 +53,9 @@ ADJECTIVES = _words("""
 """)
 # Nouns that head a predicate without an article: "Is this part of a set?".
 PREDICATE_NOUNS = _words("part members half")
+MASS_NOUNS = _words("food water weather art equipment furniture gear meat cheese event")
+# These may qualify an adjective: "dark blue".
+SHADES = _words("dark bright pure solid straight")
 ALSO_NOUNS = _words("light orange")
 
 IRREGULAR_PARTICIPLES = _words("""
@@ -87,5 +90,5 @@ VERBS = _words("""
     flush hang lift melt mean hate operate order reflect share suggest survive transport try visit
     block burn cause change crash dress end enter follow light listen look arrive attract bake
     bloom breathe build clean curve decorate display function graze hide identify kill learn let
-    paint pose prepare receive seat set step stick talk tie wait accept accommodate add advertise
+    paint pose prepare receive seat set step stick talk tie wait accept accommodate add advertise aid
 """)

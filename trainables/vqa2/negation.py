@@ -80,15 +80,17 @@ def _is_generic(words: list[str]) -> bool:
 def _predicate_start(words: list[str]) -> int:
     rules: tuple[Rule, ...]
     if words[0] in lex.MODALS:
-        rules = (_clear_verb, _verb, _before_object, _phrase)
+        rules = (_clear_verb, _verb, _before_object, _after_short_subject)
     elif words[0] in lex.HAVE:
         rules = (_participle, _before_object, _phrase)
     else:
-        rules = (_be_predicate, _final_adjective, _after_picture, _phrase)
+        rules = (_compound_noun, _be_predicate, _final_adjective, _after_picture, _phrase)
     places = range(2, len(words))
     starts = (i for rule in rules for i in places if rule(words, i))
     start = next(starts, None) or _last_phrase(words)
-    while start > 2 and words[start - 1] in lex.ADVERBS:
+    while start > 2 and words[start - 1] in lex.ADVERBS | lex.SHADES:
+        if not _follows_noun(words, start - 1) and words[start - 1] in lex.SHADES:
+            break
         start -= 1
     return start
 
@@ -134,6 +136,20 @@ def _before_object(words: list[str], i: int) -> bool:
     )
 
 
+def _after_short_subject(words: list[str], i: int) -> bool:
+    """With no other sign of the verb, the subject ends at its first noun."""
+    return _follows_noun(words, i) and words[i - 1] not in lex.ADJECTIVES | lex.NUMBERS
+
+
+def _compound_noun(words: list[str], i: int) -> bool:
+    """In "Are those glass buttons?" the subject is "those" alone."""
+    if len(words) != 4 or words[1] not in lex.DEMONSTRATIVES:
+        return False
+    first, last = (word.endswith("s") and not word.endswith(("ss", "us")) for word in words[2:])
+    plural = words[1] in ("these", "those") and words[2] not in ("people", "men", "women", "sheep")
+    return i == 2 and (words[3] in lex.MASS_NOUNS or (plural and last and not first))
+
+
 def _participle(words: list[str], i: int) -> bool:
     word = words[i]
     regular = word.endswith("ed") and word not in lex.NOT_PARTICIPLES
@@ -150,6 +166,8 @@ def _be_predicate(words: list[str], i: int) -> bool:
             return True
     if not _follows_noun(words, i):
         return False
+    if word in ("have", "look", "seem", "appear", "need"):  # the asker meant "does", not "is"
+        return True
     ends_phrase = not after or after in lex.PREPOSITIONS | {"than", "enough", "together", "here"}
     if word.endswith("ing") and not word.endswith("thing") and word not in lex.NOUNS_IN_ING:
         return after not in lex.COMPOUND_HEADS
