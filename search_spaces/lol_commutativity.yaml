@@ -3,7 +3,7 @@ description: "LOL: does the answer stay the same when the two components change 
 trainable: lol
 metric: val_mean
 goal: maximize
-test_metric: test_compose_agreement
+test_metric: test_compose_swapped
 score: best
 params:
   data: data/vqa2

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SETS = {"Compose": "compose", "Supplement": "supplement"}
 HEADLINE = {"VQA": "vqa", "yes/no": "yes_no", **SETS}
-CHAINS = {f"chain of {length}": f"chain_{length}" for length in CHAIN_LENGTHS}
+CHAINS = {f"{length} components": f"chain_{length}" for length in CHAIN_LENGTHS}
 PARSERS = {"none": "", "oracle": "_oracle", "trained": "_parser"}
 FORMULAS = {
     "compose": [formula.name for formula in COMPOSE],
@@ -32,19 +32,29 @@ Points = dict[int, Variant]
 
 def tables(results: Results) -> list[Table]:
     variants = _own(results)
+    by_parser = {parser: f"{{}}{suffix}" for parser, suffix in PARSERS.items()}
+    by_set = {title: f"{name}_{{}}" for title, name in SETS.items()}
+    order = {"X∘Y": "ordered", "Y∘X": "swapped", "same answer": "agreement"}
     found = [
-        _table("LOL scores", variants, HEADLINE),
-        _table("Connectives", variants, _for_both_sets("single", "multiple")),
-        _table("Order", variants, _for_both_sets("ordered", "swapped", "agreement")),
-        _table("Parsers", variants, SETS | CHAINS, by_parser=True),
+        _table("LOL scores", variants, HEADLINE, "", {"": "{}"}),
+        _table("Connectives", variants, {"one": "single", "several": "multiple"}, "set", by_set),
+        _table("Order", variants, order, "set", by_set),
+        _table("Parsers", variants, SETS, "parser", by_parser),
+        _table("Chains", variants, CHAINS, "parser", by_parser),
     ]
     return [table for table in found if table.rows]
 
 
 def charts(results: Results) -> list[Chart]:
-    variants = _own(results)
-    heat_maps = (_heat_map(variants, title, name) for title, name in SETS.items())
-    found = (_learning_curve(variants), _chain_lengths(variants), *heat_maps)
+    # A figure has one control, so variants that were scored on other rows get their own.
+    groups = defaultdict(list)
+    for v in _own(results):
+        controls = (name for name in sorted(v.metrics) if name.startswith("test_compose/"))
+        groups[tuple(max(v.metrics[n].values()) for n in controls if "_blind" in n)].append(v)
+    found = []
+    for variants in groups.values():
+        found += [_learning_curve(variants), _chain_lengths(variants)]
+        found += [_heat_map(variants, title, name) for title, name in SETS.items()]
     return [chart for chart in found if chart]
 
 
@@ -56,10 +66,6 @@ def _percents(variant: Variant, name: str) -> list[float]:
     return [100 * score for score in variant.metrics.get(f"test_{name}", {}).values()]
 
 
-def _for_both_sets(*kinds: str) -> dict[str, str]:
-    return {f"{title} {kind}": f"{name}_{kind}" for title, name in SETS.items() for kind in kinds}
-
-
 def _cell(variant: Variant, name: str) -> str:
     scores, blind = _percents(variant, name), _percents(variant, f"{name}_blind")
     if not scores:
@@ -69,19 +75,21 @@ def _cell(variant: Variant, name: str) -> str:
 
 
 def _table(
-    title: str, variants: Sequence[Variant], columns: dict[str, str], by_parser: bool = False
+    title: str,
+    variants: Sequence[Variant],
+    columns: dict[str, str],
+    kind: str,
+    forms: dict[str, str],
 ) -> Table:
-    """Leaves out the rows and columns that no run measured."""
-    shown = {text: n for text, n in columns.items() if any(_percents(v, n) for v in variants)}
-    labels = ["variant", "parser"] if by_parser else ["variant"]
-    rows = [
-        [titled(v.name, v.setting), parser][: len(labels)]
-        + [_cell(v, name + suffix) for name in shown.values()]
-        for v in variants
-        for parser, suffix in (PARSERS if by_parser else {"": ""}).items()
-        if any(_percents(v, name + suffix) for name in shown.values())
-    ]
-    return Table(f"{title}, in % ({BLIND} in brackets)", [*labels, *shown], rows, len(labels))
+    """Each variant has a row for each of `forms`, which turn a column into a metric's name."""
+    labels = ["variant", kind] if kind else ["variant"]
+    rows = []
+    for v in variants:
+        for label, form in forms.items():
+            cells = [_cell(v, form.format(name)) for name in columns.values()]
+            if set(cells) != {NOTHING}:
+                rows.append([titled(v.name, v.setting), label][: len(labels)] + cells)
+    return Table(f"{title}, in % ({BLIND} in brackets)", [*labels, *columns], rows, len(labels))
 
 
 def _learning_curve(variants: Sequence[Variant]) -> Chart | None:
@@ -178,7 +186,8 @@ def _line(axes: "Axes", scores: dict[int, list[float]], label: str) -> None:
     """Draws an empty line too, so that a variant has one colour in every panel."""
     scores = {x: values for x, values in scores.items() if values}
     means = {x: fmean(values) for x, values in scores.items()}
-    (line,) = axes.plot(list(means), list(means.values()), marker="o", label=_plain(label))
+    marker = "os^D"[len(axes.lines) // 8 % 4]  # there are fewer colours than variants
+    (line,) = axes.plot(list(means), list(means.values()), marker=marker, label=_plain(label))
     lows, highs = ([pick(values) for values in scores.values()] for pick in (min, max))
     axes.vlines(list(means), lows, highs, color=line.get_color())
 

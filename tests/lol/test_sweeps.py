@@ -1,9 +1,11 @@
 """The ready specs, run as sweeps at small size, and what their results look like."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import nullcontext
+from copy import deepcopy
 from unittest.mock import patch
 
 import pytest
@@ -63,14 +65,24 @@ def test_ready_spec_runs(sweep, name):
 
 def test_every_compose_and_supplement_score_has_the_control_beside_it(sweep):
     results, _ = sweep("lol_inductive")
-    checked = 0
-    for table in views.tables(results):
-        for row in table.rows:
-            for title, cell in zip(table.header, row, strict=True):
-                if title.startswith(("Compose", "Supplement", "chain")) and "agree" not in title:
-                    assert cell.endswith(" (75.0)" if title == "Supplement" else ")"), title
-                    checked += 1
-    assert checked == 2 * (2 + 4 + 4 + 3 * 6)
+    cells = [
+        cell
+        for table in views.tables(results)
+        for row in table.rows
+        for title, cell in list(zip(table.header, row, strict=True))[table.labels :]
+        if title not in ("VQA", "yes/no", "same answer")
+    ]
+    assert len(cells) == 2 * (2 + 4 + 4 + 3 * 6)
+    assert all(re.fullmatch(r"[\d.]+ \([\d.]+\)", cell) for cell in cells)
+    supplement = results.variants[0].metrics["test_supplement"].values()
+    assert cells[1] == f"{100 * sum(supplement):.1f} (75.0)"
+
+
+def test_variants_scored_on_other_rows_get_their_own_figures(sweep):
+    results = deepcopy(sweep("lol_inductive")[0])
+    assert len(views.charts(results)) == 3
+    results.variants[1].metrics["test_compose/not_q1_blind"] = {0: 0.123}
+    assert len(views.charts(results)) == 6
 
 
 def test_the_figures_draw_the_measured_scores(sweep):
