@@ -37,7 +37,7 @@ TARGET_RUNS, TARGET_SECONDS, TARGET_MB = 10_000, 10, 10
 PEER = "import json, sys; [json.loads(line) for line in open(sys.argv[1])]"
 SPEC = {
     "name": "large",
-    "command": ["true"],
+    "command": ["true", "{flags}", "{seed}"],
     "metric": "accuracy",
     "goal": "maximize",
     "steps": STEPS,

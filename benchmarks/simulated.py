@@ -13,7 +13,12 @@ Train = Callable[[dict[str, Any], int], Any]
 
 
 def started(**keys: Any) -> Started:
-    spec = {"name": "simulated", "command": ["true"], "metric": "score", "goal": "maximize"}
+    spec = {
+        "name": "simulated",
+        "command": ["true", "{flags}", "{seed}"],
+        "metric": "score",
+        "goal": "maximize",
+    }
     return Started(spec=load(spec | keys).spec, fingerprints={}, versions={})
 
 

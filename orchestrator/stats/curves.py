@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from seedwise.orchestrator.stats.estimates import Floats, differences
 
+MOST_CHOOSERS = 6  # with more, the scores stay uncorrelated but their mean gets heavy tails
+
 
 def peak_steps(curves: Floats) -> NDArray[np.int_]:
     """Two choices of the step at which to read each seed, neither made by that seed's own noise.
@@ -18,6 +20,7 @@ def peak_steps(curves: Floats) -> NDArray[np.int_]:
     Where there is no seed to choose, the last step is read.
     """
     seeds, steps = curves.shape[-2:]
+    few = min((seeds - 1) // 2, MOST_CHOOSERS)
     running = np.cumsum(np.concatenate([curves, curves], axis=-2), axis=-2)
 
     def chosen_by_next(count: int) -> NDArray[np.int_]:
@@ -25,7 +28,7 @@ def peak_steps(curves: Floats) -> NDArray[np.int_]:
             return np.full(curves.shape[:-1], steps - 1)
         return (running[..., count : count + seeds, :] - running[..., :seeds, :]).argmax(axis=-1)
 
-    return np.stack([chosen_by_next(seeds - 1), chosen_by_next((seeds - 1) // 2)])
+    return np.stack([chosen_by_next(seeds - 1), chosen_by_next(few)])
 
 
 def read_at(curves: Floats, steps: NDArray[np.int_]) -> Floats:

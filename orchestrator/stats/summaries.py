@@ -154,6 +154,8 @@ def contrast(pair: Pair, judgement: Judgement) -> Comparison:
     found.difference, found.interval = float(estimate.value), _interval(estimate, alpha)
     found.p, found.p_unadjusted, found.level = judgement.p, float(estimate.p), 1 - alpha
     found.more_seeds = judgement.wanted != judgement.seeds
+    if found.verdict == "unresolved" and found.p_unadjusted < alpha:
+        found.interval = found.level = None  # too early to stop, whatever t says
     found.improvement = exact.chance_above(sign * ours, sign * theirs)
     if pair.paired:
         found.wins = int((sign * differences(ours, theirs) > 0).sum())
@@ -200,7 +202,7 @@ def spread_p(ours: Floats, theirs: Floats, is_paired: bool) -> Floats:
 def _compare_stability(found: Comparison, pair: Pair, ours: Floats, theirs: Floats) -> None:
     if np.ptp(theirs) > 0:
         found.sd_ratio = float(ours.std(ddof=1) / theirs.std(ddof=1))
-    if min(found.seeds) >= 4:  # with fewer, the distances from the median are tied by construction
+    if min(found.seeds) >= 5:  # with fewer, this test errs too often
         found.p_spread = float(spread_p(ours, theirs, pair.paired))
     sides = (pair.variant, pair.baseline)
     first, second = (

@@ -45,6 +45,9 @@ def decide(p: Floats, sizes: tuple[int, ...], allowances: Floats) -> Decisions:
     shape = p.shape[:-1]
     strictest = ALPHA * float(np.min(allowances)) / shape[-1]
     shares = allowances * np.array(look_weights(sizes, strictest))
+    # Where runs either work or collapse, luck alone splits n pairs cleanly with a chance of up to
+    # 2 / 4^n, and t then looks enormous. No early look may claim stronger evidence than that.
+    p = np.maximum(p, [2 * 0.25**size for size in sizes[:-1]] + [0.0])
     look, wanted = np.full(shape, -1), np.zeros(shape, dtype=int)
     current, share = np.ones(shape), shares[..., 0]
     active = np.ones(shape, dtype=bool)
