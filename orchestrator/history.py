@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from seedwise.orchestrator.records import (
     Checkpoint,
@@ -25,6 +26,15 @@ from seedwise.orchestrator.spec.model import SEARCH_SEEDS, Arm, Spec
 from seedwise.search_spaces.space import Params
 
 
+class Stop(NamedTuple):
+    """The end of one of a run's segments."""
+
+    order: int  # among all stops of the sweep
+    step: int
+    paused: bool  # it left a checkpoint
+    failed: bool
+
+
 @dataclass(slots=True)
 class Run:
     config: str
@@ -32,6 +42,7 @@ class Run:
     steps: list[Metrics] = field(default_factory=list)
     reached: int = 0  # where its last whole segment stopped; `steps` may be further
     ended: bool = False
+    stops: list[Stop] = field(default_factory=list)
     checkpoint: Checkpoint | None = None
     reading: str | None = None
     test: Metrics = field(default_factory=dict)
@@ -48,6 +59,11 @@ class Run:
     @property
     def is_search(self) -> bool:
         return self.seed in SEARCH_SEEDS
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether it has steps of a segment that has not ended."""
+        return len(self.steps) > self.reached and not self.failure
 
     def curve(self, metric: str, steps: int | None = None) -> list[float]:
         """The metric at each step up to `steps`; NaN where a step lacks it."""
@@ -73,6 +89,7 @@ class History:
         self.choices: dict[str, list[Chosen]] = {}  # by arm; all but the last are superseded
         self.looks: list[tuple[Spec, Looked]] = []  # each with the spec that held at the time
         self.state = "new"  # then unfinished, finished, interrupted or failed
+        self._stops = 0
         for record in records:
             self.add(record)
 
@@ -128,10 +145,13 @@ class History:
             case Trained():
                 self._add_steps(record)
             case Failed():
-                self._run_of(record).failure = record
+                run = self._run_of(record)
+                run.failure = record
+                self._stop(run, record.step, paused=False, failed=True)
             case Retried():
                 for name in record.runs:
-                    self.runs[name].failure = None
+                    run = self.runs[name]
+                    run.failure, run.stops = None, [s for s in run.stops if not s.failed]
             case Dropped():
                 for name in record.runs:
                     self.runs[name].checkpoint = None
@@ -153,6 +173,10 @@ class History:
         run.updated = record.time
         return run
 
+    def _stop(self, run: Run, step: int, *, paused: bool, failed: bool) -> None:
+        run.stops.append(Stop(self._stops, step, paused, failed))
+        self._stops += 1
+
     def _add_steps(self, record: Trained) -> None:
         run = self._run_of(record)
         stop = record.start + len(record.steps)
@@ -161,5 +185,6 @@ class History:
         run.checkpoint = record.checkpoint or run.checkpoint
         if not record.partial:
             del run.steps[stop:]
+            self._stop(run, stop, paused=bool(record.checkpoint), failed=False)
             run.reached, run.ended = stop, record.ended
             run.reading, run.test = record.reading, record.test

@@ -1,13 +1,18 @@
-"""Spends one arm's budget: a full run on one seed for each config that Optuna proposes."""
+"""One arm's search, as the planner sees it. docs/search.md explains the policy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from seedwise.orchestrator.history import History, Run
+from seedwise.orchestrator.planning.search.ledger import Ledger
 from seedwise.orchestrator.planning.segment import Segment
-from seedwise.orchestrator.records import run_id
 from seedwise.orchestrator.spec.model import SEARCH_SEEDS, Arm, Spec
-from seedwise.search_spaces.space import Choice, Parameter, Params
+from seedwise.search_spaces.space import Params, Point
+
+if TYPE_CHECKING:
+    from seedwise.orchestrator.planning.search.strategy import Strategy
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,63 +31,75 @@ class Search:
         self, spec: Spec, arm: Arm, history: History, running: Mapping[str, Segment]
     ) -> None:
         """`history` and `running`, all segments in flight by run, are live views."""
-        self.arm, self._spec, self._history, self._running = arm, spec, history, running
-        proposed = history.proposed.get(arm.key, ())
-        self._configs = [c for c in proposed if arm.space.locate(history.params[c]) is not None]
+        self.arm, self._history = arm, history
+        self._ledger = Ledger(spec, arm, history, running)
+        self._is_over = False
+
+    @cached_property
+    def _strategy(self) -> "Strategy":
+        # `seedwise check` makes a Search too, and has no time to load Optuna and SciPy.
+        from seedwise.orchestrator.planning.search.strategy import Strategy
+
+        return Strategy(self._ledger)
 
     def next(self) -> Request | None:
         """What to train now; it is dispatched. None if the search is over or must wait."""
-        import optuna
-
-        seed = SEARCH_SEEDS[0]
-        for config in self._configs:
-            if not self._is_done(config) and run_id(config, seed) not in self._running:
-                return Request(self._history.params[config], seed, self.arm.steps)
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        for attempt in range(20 if len(self._configs) < self._spec.budget else 0):
-            sampler = optuna.samplers.RandomSampler(seed=len(self._configs) * 20 + attempt)
-            trial = optuna.create_study(sampler=sampler).ask()
-
-            def pick(parameter: Parameter, trial: optuna.Trial = trial) -> float:
-                d = parameter.domain
-                if isinstance(d, Choice):
-                    return trial.suggest_int(parameter.name, 0, len(d.options) - 1)
-                return d.nearest(trial.suggest_float(parameter.name, d.low, d.high, log=d.log))  # type: ignore[union-attr]
-
-            _, params = self.arm.space.draw(pick)
-            if (config := self.arm.config_id(params)) not in self._configs:
-                self._configs.append(config)
-                if not self._is_done(config) and run_id(config, seed) not in self._running:
-                    return Request(params, seed, self.arm.steps)
-                return Request(params, seed, self.arm.steps, wanted=False)
-        return None
+        ledger = self._ledger
+        free = ledger.free()
+        move = self._strategy.move(free) if free > 0 else None
+        if ledger.interrupted and free >= ledger.length:
+            # With one worker, the move is the very one that was interrupted.
+            stop = move.stop if move and move.point else self._strategy.first_stop(free)
+            return self._first_run(*ledger.interrupted.pop(0), stop)
+        if move is None:
+            return None
+        if move.point is not None:
+            return self._first_run(move.point, move.params, move.stop)
+        seed = move.seed or ledger.next_seed(self.arm.config_id(move.params))
+        return self._request(move.params, seed, move.stop)
 
     def observe(self, run: Run) -> None:
         """A segment of one of this arm's configs has ended, perhaps at another arm's request."""
+        if run.config in self._ledger.configs:
+            self._ledger.observe(run)
+            self._strategy.race.observe(run)
 
     def is_over(self) -> bool:
         """Asked after `next` gave None. False only while one of its runs is in flight."""
-        return all(map(self._is_done, self._configs))
+        self._is_over = not self._ledger.in_flight()
+        return self._is_over
 
     def winner(self) -> str | None:
-        scores = {c: score for c in self._configs if (score := self._score(c)) is not None}
-        return max(scores, key=scores.__getitem__, default=None)
+        return self._strategy.winner()
 
     def worth_keeping(self, runs: set[str]) -> set[str]:
         """Of these runs with a checkpoint, the few that may continue, also if `steps` grows."""
-        return {run for run in runs if self._history.runs[run].config == self.winner()}
+        ledger = self._ledger
+        alive = [run for name in runs if not (run := self._history.runs[name]).failure]
+        known = [run for run in alive if run.config in ledger.configs and run.stops]
+        waiting = {self.arm.config_id(params) for _, params in ledger.interrupted}
+        cut_short = [
+            run
+            for run in alive
+            if not run.stops and (run.config in waiting or run.config in ledger.configs)
+        ]
+        kept = self._strategy.worth_keeping(known, self._is_over)
+        return {run.id for run in (kept if self._is_over else kept + cut_short)}
 
     def remaining(self) -> float:
         """The budget that is left in full-length runs, with what is running. Loads no Optuna."""
-        return self._spec.budget - sum(map(self._is_done, self._configs))
+        return max(self._ledger.unspent() / self._ledger.length, 0)
 
-    def _is_done(self, config: str) -> bool:
-        run = self._history.run(config, SEARCH_SEEDS[0])
-        return bool(run and (run.failure or run.is_complete(self.arm.steps)))
+    def _first_run(self, point: Point, params: Params, stop: int | None) -> Request:
+        ledger, config = self._ledger, self.arm.config_id(params)
+        ledger.add(config, point)
+        if ledger.next_seed(config) == SEARCH_SEEDS[0]:
+            return self._request(params, SEARCH_SEEDS[0], stop)
+        self._strategy.race.forget()
+        return Request(params, SEARCH_SEEDS[0], stop, wanted=False)
 
-    def _score(self, config: str) -> float | None:
-        run = self._history.run(config, SEARCH_SEEDS[0])
-        if not run or not run.is_complete(self.arm.steps):
-            return None
-        curve = [self._spec.sign * value for value in run.curve(self._spec.metric, self.arm.steps)]
-        return max(curve) if self._spec.score == "best" else curve[-1]
+    def _request(self, params: Params, seed: int, stop: int | None) -> Request:
+        run = self._history.run(self.arm.config_id(params), seed)
+        # An interrupted segment may have saved itself beyond this stop.
+        is_past = run and run.checkpoint and stop and run.checkpoint.step > stop
+        return Request(params, seed, self.arm.steps if is_past else stop)
