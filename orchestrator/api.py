@@ -27,6 +27,7 @@ def run(
     *,
     store: StorePlace = None,
     overrides: Overrides = (),
+    address: str | None = None,
     debug: bool = False,
     on_change: "OnChange" = "stop",
     retry_failed: bool = False,
@@ -36,6 +37,8 @@ def run(
 
     `on_change` says what to do if code or data changed since its results were made: "stop",
     "fresh", "keep" or "verify". With `debug`, runs train in this process, without Ray.
+    `address` names a Ray cluster to join: "auto" or "host:port". If Ray is already started in this
+    process, runs train there.
     """
     if on_change not in (choices := ("stop", "fresh", "keep", "verify")):
         raise UsageError(f"on_change cannot be {on_change!r}. {suggest(on_change, choices)}")
@@ -47,7 +50,8 @@ def run(
 
     progress = Progress(quiet=quiet, debug=debug)
     options = Options(on_change=on_change, retry_failed=retry_failed)
-    return results_of(run_sweep(sweep, Setup(sweep, progress, debug=debug), options, progress))
+    setup = Setup(sweep, progress, debug=debug, address=address)
+    return results_of(run_sweep(sweep, setup, options, progress))
 
 
 def check(spec: Source, *, store: StorePlace = None, overrides: Overrides = ()) -> "Plan":

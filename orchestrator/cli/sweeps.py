@@ -17,6 +17,9 @@ def run(
     spec: SpecArgument,
     store: StoreOption = None,
     overrides: SetOption = None,
+    address: Annotated[
+        str | None, typer.Option(help="Join this Ray cluster: auto or HOST:PORT.")
+    ] = None,
     debug: Annotated[bool, _flag("--debug", "Train in this process, without Ray.")] = False,
     fresh: Annotated[bool, _flag("--fresh", "Start anew, keeping old results aside.")] = False,
     keep: Annotated[bool, _flag("--keep", "Old results count though files changed.")] = False,
@@ -37,6 +40,7 @@ def run(
         spec,
         store=store,
         overrides=overrides or (),
+        address=address,
         debug=debug,
         on_change=on_change,
         retry_failed=retry_failed,

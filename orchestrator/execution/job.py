@@ -8,6 +8,7 @@ from seedwise.errors import SeedwiseError
 from seedwise.orchestrator.records import Checkpoint, Failed, Trained, run_id
 from seedwise.orchestrator.spec.model import Rules, Trainable
 from seedwise.orchestrator.store.base import Store
+from seedwise.orchestrator.store.staging import RemoteData
 from seedwise.search_spaces.space import Params
 
 
@@ -35,6 +36,8 @@ class Job:
     replay: str | None = None  # names a repeat, which must leave what the run stored untouched
     alone: bool = False  # it ran out of memory beside others
     reserved_cpus: float = 0  # held idle to keep neighbours off its machine
+    remote_data: Mapping[str, RemoteData] = field(default_factory=dict)  # by address
+    supplies: Callable[["Job"], "Job"] | None = None  # on a cluster: fits the job to its node
 
     @property
     def run(self) -> str:

@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import site
+import socket
 import sys
 import tempfile
 import threading
@@ -14,6 +15,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from seedwise.errors import UsageError
+from seedwise.orchestrator.execution.job import Node
+from seedwise.orchestrator.spec.portable import redact
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -34,12 +39,30 @@ _LOCAL = {
     "RAY_prestart_worker_first_driver": "0",
 }
 
+NEEDS_TOKEN = (
+    "wants its token. Copy the head's ~/.ray/auth_token to the same place here, "
+    "or name the file in RAY_AUTH_TOKEN_PATH."
+)
+_ON_A_NODE = (
+    "`run --address` works on a node of a running cluster; elsewhere use `seedwise submit`."
+)
+
 
 @dataclass(frozen=True)
 class Session:
     scratch: Path  # for Tune's own files
     worker_environment: dict[str, str]
-    can_grow: bool  # an autoscaler may add nodes
+    node_types: tuple[Node, ...] = ()  # that an autoscaler can add
+    most_nodes: int = 0  # to which it can grow the cluster
+
+    def can_grow(self) -> bool:
+        return self.most_nodes > 0 and len(live_nodes()) < self.most_nodes
+
+
+def live_nodes() -> list[dict[str, Any]]:
+    import ray
+
+    return [node for node in ray.nodes() if node["Alive"]]
 
 
 @contextmanager
@@ -78,7 +101,44 @@ def local_ray() -> Iterator[Session]:
                 object_store_memory=256 * 2**20,  # only small messages pass through Ray
                 _temp_dir=str(scratch),
             )
-        yield Session(scratch, home, can_grow=False)
+        yield Session(scratch, home)
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[Session]:
+    """A Ray that the caller has started is used as it is, and left running."""
+    with ExitStack() as stack:
+        folder = tempfile.TemporaryDirectory(prefix="sw-", ignore_cleanup_errors=True)
+        scratch = Path(stack.enter_context(folder))
+        is_joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        if not is_joined:
+            _require_listener(address)
+        stack.enter_context(environment(_ALWAYS))
+        stack.enter_context(_quiet())
+        import ray
+
+        if not is_joined:
+            stack.callback(ray.shutdown)
+            try:
+                _init(address)
+            except ray.exceptions.AuthenticationError:
+                raise UsageError(f"the Ray cluster at {address} {NEEDS_TOKEN}") from None
+            except ConnectionError:
+                raise UsageError(f"cannot join a Ray cluster at {address}. {_ON_A_NODE}") from None
+        yield Session(scratch, {})
+
+
+def _require_listener(address: str) -> None:
+    """Ray would try a wrong address for minutes."""
+    host, _, port = address.rpartition(":")
+    if address != "auto" and ("://" in address or not host or not port.isdigit()):
+        message = f"{redact(address)} is not the address of a cluster's head. Give host:6379, auto,"
+        raise UsageError(f"{message} or local for this machine alone. {_ON_A_NODE}")
+    try:
+        if address != "auto":
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"no Ray cluster answers at {address} ({error}). {_ON_A_NODE}") from None
 
 
 # Ray remembers the first token that a process used.
@@ -99,10 +159,11 @@ def _init(address: str, **options: Any) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", module=r"ray\.")
         import ray.tune  # noqa: F401  (sets up the loggers, which would undo the levels below)
 
-        for name in ("ray", "ray.tune"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        for logger in map(logging.getLogger, ("ray", "ray.tune")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         yield

@@ -15,7 +15,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from seedwise.orchestrator.execution.job import Feed, Job, Node
-from seedwise.orchestrator.execution.ray_session import Session, environment
+from seedwise.orchestrator.execution.ray_session import Session, environment, live_nodes
 from seedwise.orchestrator.execution.tune_actor import SegmentActor, trial_config
 
 # Tune keeps every finished trial in memory, so a long sweep is several Tune experiments.
@@ -41,6 +41,7 @@ class _Bridge:
     is_over: bool = False
     error: BaseException | None = None
     _capacity: tuple[float, Node] = (0.0, Node(0, 0))
+    _can_grow: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, ()  # Tune pickles its Searcher and callbacks, for a restore that we never do
@@ -66,8 +67,9 @@ class _Bridge:
         if time.monotonic() - self._capacity[0] > 2:
             total = ray.cluster_resources()
             self._capacity = time.monotonic(), Node(total.get("CPU", 0), total.get("GPU", 0))
+            self._can_grow = self.session.can_grow()
         capacity = self._capacity[1]
-        if self.session.can_grow:
+        if self._can_grow:
             # An autoscaler adds nodes only for trials that are pending.
             pending = sum(flight.began is None for flight in self.flights.values())
             return pending < max(4, len(self.flights) - pending)
@@ -157,8 +159,9 @@ class TuneEngine:
         self._session = session
 
     def nodes(self) -> list[Node]:
-        resources = (node["Resources"] for node in ray.nodes() if node["Alive"])
-        return [Node(found.get("CPU", 0), found.get("GPU", 0)) for found in resources]
+        resources = (node["Resources"] for node in live_nodes())
+        alive = [Node(found.get("CPU", 0), found.get("GPU", 0)) for found in resources]
+        return [*alive, *self._session.node_types]
 
     def run(self, feed: Feed) -> None:
         while not self._experiment(feed):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import seedwise
 from seedwise.errors import SeedwiseError, StoreError
+from seedwise.orchestrator.execution.arrival import arrived
 from seedwise.orchestrator.execution.forms.start import load_code
 from seedwise.orchestrator.execution.job import Job, Update
 from seedwise.orchestrator.execution.process import RunTimeout, output_to, time_limit
@@ -34,10 +35,12 @@ class Worker:
 
     def advance(self) -> Update:
         try:
+            if self._log is None:
+                self._job = arrived(self._job)
             update = self._advance_logged()
             if update.is_last:
                 self._close_log()
-        except StoreError as error:
+        except SeedwiseError as error:
             return Update(step=0, error=error)
         return update
 

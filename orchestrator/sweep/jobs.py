@@ -1,6 +1,7 @@
 """Turns the planner's segments into jobs that fit the machines."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from seedwise.orchestrator.execution.job import Job, Node
@@ -9,12 +10,21 @@ from seedwise.orchestrator.planning.segment import Segment
 from seedwise.orchestrator.provenance.targets import Target
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.spec.model import Arm, Rules
+from seedwise.orchestrator.store.staging import RemoteData
 
 
 class Jobs:
-    def __init__(self, sweep: Sweep, targets: dict[str, Target], nodes: list[Node] | None) -> None:
+    def __init__(
+        self,
+        sweep: Sweep,
+        targets: dict[str, Target],
+        nodes: list[Node] | None,
+        remote_data: Mapping[str, RemoteData],
+        supplies: Callable[[Job], Job] | None,
+    ) -> None:
         """Refuses resources that no node has, as Ray would leave such runs waiting for ever."""
         self._sweep, self._targets, self._nodes = sweep, targets, nodes
+        self._remote_data, self._supplies = remote_data, supplies
         self._rules = Rules(**{key: getattr(sweep.spec, key) for key in Rules.model_fields})
         self._gpus = {arm.key: self._gpus_of(arm) for arm in sweep.spec.arms}
 
@@ -32,15 +42,20 @@ class Jobs:
             rules=self._rules,
             trainable=target.trainable,
             params=sweep.stand_ins.real(history.params[segment.config]),
-            function=target.function,
+            function=None if self._supplies else target.function,  # they bring it, after its code
             code=target.files,
             folder=str(sweep.folder),
             store=sweep.store,
             secrets=frozenset(sweep.stand_ins.secrets),
             cpus=arm.resources.cpus,
-            gpus=self._gpus[arm.key],
+            gpus=self.gpus(arm),
+            remote_data=self._remote_data,
+            supplies=self._supplies,
             seconds_used=resumes.seconds * segment.start / resumes.steps_trained if resumes else 0,
         )
+
+    def gpus(self, arm: Arm) -> float:
+        return self._gpus[arm.key]
 
     def alone(self, job: Job) -> Job:
         """The job with a whole GPU to itself, or else a whole machine."""

@@ -1,0 +1,1 @@
+"""What a sweep needs on machines other than this one: its files, its settings and a way there."""
