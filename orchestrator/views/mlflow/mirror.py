@@ -5,19 +5,22 @@ cut off anywhere, and the next one finishes the work without making any run twic
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from seedwise.orchestrator.history import History
+from seedwise.orchestrator.results import results_of
 from seedwise.orchestrator.views.mlflow.entries import Entry, config_entries, variant_entries
+from seedwise.orchestrator.views.mlflow.front import LINKS, NOTE, experiment_tags
 from seedwise.orchestrator.views.mlflow.names import safe
 from seedwise.search_spaces.space import label
 
 SWEEP, KEY, DIGEST = "seedwise.sweep", "seedwise.key", "seedwise.digest"
 PARENT, NAME = "mlflow.parentRunId", "mlflow.runName"
+REPORT, MOST_REPORTS = "seedwise.report", 12
 MAX_VALUE = 6000
 ONE_REQUEST = 900  # entities; the client splits a larger batch, and sends its tags first
 
@@ -31,6 +34,8 @@ class _Shown:
     params: dict[str, str] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)  # of its metrics and of our tags
     sent: set[int] = field(default_factory=set)  # hashes of points, while it may still grow
+    latest: dict[str, float] = field(default_factory=dict)  # by metric, for a summary
+    report: str = ""  # the version of the report among its artifacts
 
 
 class Mirror:
@@ -38,6 +43,7 @@ class Mirror:
         self._client, self._history = MlflowClient(uri), history
         self._experiment = self._find_experiment(artifacts)
         self._shown = dict(self._read_runs())
+        self._tags = dict(self._client.get_experiment(self._experiment).tags)
 
     @property
     def experiment_id(self) -> str:
@@ -46,7 +52,8 @@ class Mirror:
     def sync(self, configs: set[str] | None, *, is_live: bool) -> None:
         """Sends the variants, and these configs with their runs; None means all."""
         history = self._history
-        variants = list(variant_entries(history, is_live=is_live))
+        results = results_of(history)
+        variants = list(variant_entries(history, results, is_live=is_live))
         for arm, variant in zip(history.spec.arms, variants, strict=True):
             before = self._shown.get(variant.key)
             self._send([variant])
@@ -56,6 +63,25 @@ class Mirror:
                     self._send(config_entries(history, arm, config, is_live=is_live))
         if configs is None:
             self._close_strays({variant.key for variant in variants}, is_live)
+        for name, value in experiment_tags(history, results, self._experiment).items():
+            if self._tags.get(name) != value and not self._is_users_note(name):
+                self._client.set_experiment_tag(self._experiment, name, value)
+                self._tags[name] = value
+
+    def attach_report(self, render: Callable[[], str]) -> None:
+        """Gives the first variants the report as an artifact, unless theirs is up to date."""
+        variants = [self._shown[arm.key] for arm in self._history.spec.arms]
+        version = hashlib.sha256(repr([v.digest for v in variants]).encode()).hexdigest()[:16]
+        page = ""
+        for shown in variants[:MOST_REPORTS]:
+            if shown.report != version and not shown.is_deleted:
+                page = page or render()
+                self._client.log_text(shown.id, page, "report.html")
+                self._client.set_tag(shown.id, REPORT, version)
+                shown.report = version
+
+    def _is_users_note(self, name: str) -> bool:
+        return name == NOTE and not self._tags.get(NOTE, LINKS).startswith(LINKS)
 
     def _send(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -76,7 +102,12 @@ class Mirror:
         own_tags = {f"seedwise.{name}": value[:MAX_VALUE] for name, value in entry.tags.items()}
         names = {safe(point[0]) for point in entry.points} | own_tags.keys()
         tags = own_tags | {NAME: entry.name} | ({PARENT: parent.id} if parent else {})
-        if shown and not (shown.params.items() <= params.items() and shown.names <= names):
+        latest = {safe(name): value for name, value, *_ in entry.points if entry.is_summary}
+        if shown and not (
+            shown.params.items() <= params.items()
+            and shown.names <= names
+            and (not entry.is_summary or shown.latest.items() <= latest.items())
+        ):
             # MLflow cannot change a parameter or take back a metric.
             self._client.set_tag(shown.id, KEY, "")
             self._client.delete_run(shown.id)
@@ -90,6 +121,7 @@ class Mirror:
             Metric(safe(name), value, _milliseconds(time), step)
             for name, value, step, time in entry.points
             if hash((name, value, step, time)) not in shown.sent
+            and not (entry.is_summary and safe(name) in shown.latest)
         ]
         new = [Param(name, value) for name, value in params.items() if name not in shown.params]
         last = [RunTag(name, value) for name, value in (tags | {DIGEST: digest}).items()]
@@ -102,6 +134,7 @@ class Mirror:
         elif shown.status != "RUNNING":
             self._client.update_run(shown.id, status="RUNNING")
         shown.status, shown.digest, shown.params, shown.names = entry.status, digest, params, names
+        shown.latest = latest
         shown.sent = set(map(hash, entry.points)) if entry.status == "RUNNING" else set()
 
     def _close_strays(self, variants: set[str], is_live: bool) -> None:
@@ -112,56 +145,37 @@ class Mirror:
                 self._client.set_terminated(shown.id, "KILLED")
                 shown.status = "KILLED"
 
-    def _find_experiment(self, artifacts: str | None) -> str:
-        created, name = self._history.created, self._history.spec.name
-        assert created is not None
-        for found in self._tagged(created.id):
-            if found.lifecycle_stage == "active":
-                return str(found.experiment_id)
-            self._client.restore_experiment(found.experiment_id)
-            return str(found.experiment_id)
-        for old in self._tagged(created.replaces) if created.replaces else ():
-            if old.name == name and old.lifecycle_stage == "active":
-                self._client.rename_experiment(
-                    old.experiment_id, f"{name} (old {old.tags[SWEEP][:6]})"
-                )
-        if self._client.get_experiment_by_name(name):  # someone else's, or a deleted one
-            name = f"{name} ({created.id[:6]})"
-        tags = {SWEEP: created.id, "mlflow.experimentKind": "custom_model_development"}
-        return str(
-            self._client.create_experiment(name, artifacts and f"{artifacts}/{created.id}", tags)
-        )
-
-    def _tagged(self, sweep: str) -> list:  # type: ignore[type-arg]
-        if not sweep.isalnum():  # it goes into a query
-            return []
-        return list(
-            self._client.search_experiments(
-                ViewType.ALL, filter_string=f"tags.`{SWEEP}` = '{sweep}'"
-            )
-        )
-
-    def _read_runs(self) -> Iterator[tuple[str, _Shown]]:
-        token, seen = None, set()
-        while True:
-            page = self._client.search_runs(
-                [self._experiment], run_view_type=ViewType.ALL, max_results=5000, page_token=token
-            )
-            for run in page:
-                tags, is_deleted = run.data.tags, run.info.lifecycle_stage != "active"
-                if not (key := tags.get(KEY)):
-                    continue
-                if key in seen:  # a request was carried out, but its reply was lost
-                    self._client.set_tag(run.info.run_id, KEY, "") if not is_deleted else None
-                    self._client.delete_run(run.info.run_id) if not is_deleted else None
-                    continue
-                seen.add(key)
+    def _read_runs(self) -> dict[str, _Shown]:
+        found: dict[str, _Shown] = {}
+        for run in self._all_runs():
+            tags, is_deleted = run.data.tags, run.info.lifecycle_stage != LifecycleStage.ACTIVE
+            if (key := tags.get(KEY)) is None:
+                continue  # the user's own
+            if key and key not in found:
                 ours = {name for name in tags if name.startswith("seedwise.")} - {KEY, DIGEST}
                 shown = _Shown(run.info.run_id, run.info.status, tags.get(DIGEST, ""), is_deleted)
                 shown.params, shown.names = run.data.params, ours | run.data.metrics.keys()
-                yield key, shown
-            if not (token := page.token):
-                return
+                found[key] = shown
+            elif not is_deleted:  # half discarded, or made by a request that we had given up on
+                self._discard(run.info.run_id)
+        return found
+
+    def _all_runs(self) -> list[Run]:
+        runs: list[Run] = []
+        token = None
+        while token or not runs:
+            page = self._client.search_runs(
+                [self.experiment_id], run_view_type=ViewType.ALL, max_results=5000, page_token=token
+            )
+            if not page:
+                break
+            runs += page
+            token = page.token
+        return runs
+
+    def _discard(self, run: str) -> None:
+        self._client.set_tag(run, KEY, "")  # or it would pass for one that the user deleted
+        self._client.delete_run(run)
 
 
 def _milliseconds(seconds: float) -> int:
