@@ -5,20 +5,21 @@ cut off anywhere, and the next one finishes the work without making any run twic
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import LifecycleStage, Metric, Param, Run, RunTag, ViewType
 
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.results import results_of
 from seedwise.orchestrator.views.mlflow.entries import Entry, config_entries, variant_entries
+from seedwise.orchestrator.views.mlflow.experiments import experiment_id
 from seedwise.orchestrator.views.mlflow.front import LINKS, NOTE, experiment_tags
 from seedwise.orchestrator.views.mlflow.names import safe
 from seedwise.search_spaces.space import label
 
-SWEEP, KEY, DIGEST = "seedwise.sweep", "seedwise.key", "seedwise.digest"
+KEY, DIGEST = "seedwise.key", "seedwise.digest"
 PARENT, NAME = "mlflow.parentRunId", "mlflow.runName"
 REPORT, MOST_REPORTS = "seedwise.report", 12
 MAX_VALUE = 6000
@@ -37,17 +38,18 @@ class _Shown:
     latest: dict[str, float] = field(default_factory=dict)  # by metric, for a summary
     report: str = ""  # the version of the report among its artifacts
 
+    def stands_for(self, digest: str, status: str) -> bool:
+        return self.is_deleted or (self.digest, self.status) == (digest, status)
+
 
 class Mirror:
     def __init__(self, uri: str, artifacts: str | None, history: History) -> None:
         self._client, self._history = MlflowClient(uri), history
-        self._experiment = self._find_experiment(artifacts)
-        self._shown = dict(self._read_runs())
-        self._tags = dict(self._client.get_experiment(self._experiment).tags)
-
-    @property
-    def experiment_id(self) -> str:
-        return self._experiment
+        assert history.created is not None
+        name = history.spec.name
+        self.experiment_id = experiment_id(self._client, name, history.created, artifacts)
+        self._shown = self._read_runs()
+        self._tags = dict(self._client.get_experiment(self.experiment_id).tags)
 
     def sync(self, configs: set[str] | None, *, is_live: bool) -> None:
         """Sends the variants, and these configs with their runs; None means all."""
@@ -63,9 +65,9 @@ class Mirror:
                     self._send(config_entries(history, arm, config, is_live=is_live))
         if configs is None:
             self._close_strays({variant.key for variant in variants}, is_live)
-        for name, value in experiment_tags(history, results, self._experiment).items():
+        for name, value in experiment_tags(history, results, self.experiment_id).items():
             if self._tags.get(name) != value and not self._is_users_note(name):
-                self._client.set_experiment_tag(self._experiment, name, value)
+                self._client.set_experiment_tag(self.experiment_id, name, value)
                 self._tags[name] = value
 
     def attach_report(self, render: Callable[[], str]) -> None:
@@ -90,9 +92,7 @@ class Mirror:
             shown = self._shown.get(entry.key)
             if parent and parent.is_deleted:
                 self._shown.setdefault(entry.key, _Shown("", entry.status, is_deleted=True))
-            elif not shown or not (
-                shown.is_deleted or (shown.digest, shown.status) == (digest, entry.status)
-            ):
+            elif not (shown and shown.stands_for(digest, entry.status)):
                 self._write(entry, shown, parent, digest)
 
     def _write(
@@ -109,12 +109,11 @@ class Mirror:
             and (not entry.is_summary or shown.latest.items() <= latest.items())
         ):
             # MLflow cannot change a parameter or take back a metric.
-            self._client.set_tag(shown.id, KEY, "")
-            self._client.delete_run(shown.id)
+            self._discard(shown.id)
             shown = None
         if shown is None:
             began = _milliseconds(entry.began)
-            run = self._client.create_run(self._experiment, began, tags | {KEY: entry.key})
+            run = self._client.create_run(self.experiment_id, began, tags | {KEY: entry.key})
             shown = self._shown[entry.key] = _Shown(run.info.run_id, "RUNNING")
             tags = {}
         metrics = [
@@ -140,8 +139,9 @@ class Mirror:
     def _close_strays(self, variants: set[str], is_live: bool) -> None:
         """Runs of variants that the spec no longer has would stay RUNNING for ever."""
         for key, shown in self._shown.items():
-            is_stray = not any(key == name or key.startswith(f"{name}/") for name in variants)
-            if shown.status == "RUNNING" and not shown.is_deleted and (is_stray or not is_live):
+            if shown.status != "RUNNING" or shown.is_deleted:
+                continue
+            if not is_live or not any(f"{key}/".startswith(f"{name}/") for name in variants):
                 self._client.set_terminated(shown.id, "KILLED")
                 shown.status = "KILLED"
 
@@ -152,9 +152,14 @@ class Mirror:
             if (key := tags.get(KEY)) is None:
                 continue  # the user's own
             if key and key not in found:
-                ours = {name for name in tags if name.startswith("seedwise.")} - {KEY, DIGEST}
+                ours = {name for name in tags if name.startswith("seedwise.")} - {
+                    KEY,
+                    DIGEST,
+                    REPORT,
+                }
                 shown = _Shown(run.info.run_id, run.info.status, tags.get(DIGEST, ""), is_deleted)
                 shown.params, shown.names = run.data.params, ours | run.data.metrics.keys()
+                shown.latest, shown.report = run.data.metrics, tags.get(REPORT, "")
                 found[key] = shown
             elif not is_deleted:  # half discarded, or made by a request that we had given up on
                 self._discard(run.info.run_id)
