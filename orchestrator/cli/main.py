@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from seedwise.errors import SeedwiseError
-from seedwise.orchestrator.cli import analysis, ask, data, specs, sweeps
+from seedwise.orchestrator.cli import analysis, ask, authoring, data, runs, specs, submitting, sweeps
 
 app = typer.Typer(
     help="Sweeps that end with an honest answer: is my method better, or was that a lucky seed?",
@@ -24,11 +24,21 @@ for command in (
     analysis.results,
     analysis.report,
     sweeps.ui,
+    submitting.submit,
     analysis.compare,
     specs.specs,
     ask.ask,
+    runs.sweeps,
+    runs.runs,
+    runs.log,
+    runs.repeat,
+    runs.study,
+    authoring.init,
+    authoring.schema,
 ):
     app.command()(command)
+app.command("import")(authoring.import_sweep)
+app.command(hidden=True)(submitting.run_submitted)
 app.add_typer(data.app, name="data")
 
 
