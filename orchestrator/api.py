@@ -5,6 +5,7 @@ Each takes a spec: the path of a YAML file, the name of a ready spec, or a dict,
 `--store` and `--set`. Problems raise `seedwise.errors.SeedwiseError`.
 """
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,18 @@ from typing import TYPE_CHECKING, Any
 from seedwise.errors import UsageError, suggest
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.spec.document import Overrides, Source
-from seedwise.orchestrator.spec.load import StorePlace, Sweep, load
+from seedwise.orchestrator.spec.load import StorePlace, Sweep, load, store_root
 from seedwise.orchestrator.store.base import Store
 from seedwise.orchestrator.store.journal import read_history
 
 if TYPE_CHECKING:
+    import optuna
+    import pandas as pd
+
     from seedwise.orchestrator.results import Results
     from seedwise.orchestrator.sweep.changes import OnChange
     from seedwise.orchestrator.sweep.check import Plan
+    from seedwise.orchestrator.sweep.repeat import Repeat
 
 
 def run(
@@ -128,6 +133,54 @@ def ask(
     if not hasattr(winner, "ask"):
         raise UsageError("this built-in takes no new images. Those of DAQUAR and Visual7W do.")
     return winner.ask(Path(image), question, choices)
+
+
+def sweeps(store: StorePlace = None) -> list[dict[str, Any]]:
+    """The name, state and size of each sweep in a store, the latest first."""
+    from seedwise.orchestrator.listing import sweep_rows
+
+    return sweep_rows(store_root(os.fspath(store or "seedwise-runs"), Path.cwd()))
+
+
+def runs(spec: Source, *, store: StorePlace = None, overrides: Overrides = ()) -> "pd.DataFrame":
+    """One row for each run of search and confirmation, with a column for each parameter."""
+    import pandas as pd
+
+    from seedwise.orchestrator.listing import run_rows
+
+    return pd.json_normalize(run_rows(open_sweep(spec, store, overrides)[1]))
+
+
+def log(spec: Source, run: str, *, store: StorePlace = None, overrides: Overrides = ()) -> str:
+    """All that a run has printed. Its id may be cut short."""
+    from seedwise.orchestrator.listing import read_log
+
+    return read_log(load(spec, store=store, overrides=overrides), run)
+
+
+def repeat(
+    spec: Source, run: str, *, store: StorePlace = None, overrides: Overrides = ()
+) -> "Repeat":
+    """Trains one run again in this process, where a breakpoint works. Stores nothing."""
+    from seedwise.orchestrator.listing import matching_id
+    from seedwise.orchestrator.sweep.repeat import repeat_run
+
+    history = started_history(sweep := load(spec, store=store, overrides=overrides))
+    return repeat_run(sweep, history, history.runs[matching_id(list(history.runs), run)])
+
+
+def study(
+    spec: Source,
+    variant: str | None = None,
+    *,
+    store: StorePlace = None,
+    overrides: Overrides = (),
+) -> "optuna.Study":
+    """A variant's search as an Optuna study. The name is needed if several variants search."""
+    from seedwise.orchestrator.planning.study import searching_arm, study_of
+
+    _, history = open_sweep(spec, store, overrides)
+    return study_of(history, searching_arm(history, variant))
 
 
 def open_sweep(

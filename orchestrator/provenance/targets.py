@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 
 import seedwise
 from seedwise.errors import SpecError, suggest
+from seedwise.orchestrator.execution.forms.programs import PYTHON, search_path
 from seedwise.orchestrator.execution.forms.python import NEEDS_STEPS
 from seedwise.orchestrator.provenance.code import (
     Code,
@@ -43,7 +45,9 @@ class Target:
 
     @property
     def can_use_gpu(self) -> bool:
-        return bool(self.packages & _GPU_FRAMEWORKS)
+        # What a program that is not Python uses cannot be read, and it must not lose the GPU.
+        is_unknown = bool(self.trainable.command) and not self.packages
+        return is_unknown or bool(self.packages & _GPU_FRAMEWORKS)
 
 
 def resolve_targets(sweep: Sweep) -> dict[str, Target]:
@@ -132,20 +136,35 @@ def _may_bind(tree: ast.Module, name: str) -> bool:
 
 
 def _command_code(sweep: Sweep, arm: Arm) -> Code:
+    def refuse(message: str) -> SpecError:
+        return sweep.document.error(sweep.origins[arm.key].own("command"), message)
+
     program, *arguments = sweep.stand_ins.local(arm.trainable.command)
-    place = sweep.origins[arm.key].own("command")
-    is_python = program in ("python", "python3")
-    found = shutil.which(str(sweep.folder / program) if "/" in program else program)
-    if not is_python and "{" not in program and not found:
-        message = f"there is no program {program!r}. Install it, or give its path as in ./run.sh."
-        raise sweep.document.error(place, message)
-    files = [sweep.folder / program] if "/" in program and not program.startswith("/") else []
+    path = sweep.folder / program
+    found = shutil.which(path if "/" in program else program, path=search_path())
+    if program not in PYTHON and "{" not in program and not found:
+        if path.is_file():
+            how = (
+                f"[python, {program}]"
+                if path.suffix == ".py"
+                else f"./{program.removeprefix('./')}"
+            )
+            raise refuse(
+                f"{program} cannot be run as it is. Write {how}; a program needs chmod +x."
+            )
+        cure = "Install it, or give its path as in ./run.sh."
+        cure = "Put commas between the arguments." if " " in program else cure
+        raise refuse(f"there is no program {program!r}. {cure}")
+    is_installed = path.name.startswith("python") or str(path.parent) in search_path().split(":")
+    files = [path] if found and "/" in program and not is_installed else []
     for before, word in zip([program, *arguments], arguments, strict=False):
         if before == "-m":
             files += module_files(f"{word}.__main__", [sweep.folder])
-        elif word.endswith(".py") and not word.startswith("-") and "{" not in word:
-            files.append(sweep.folder / word)
-            if not files[-1].is_file():
-                message = f"there is no file {files[-1]}. Give its path from the spec's folder."
-                raise sweep.document.error(place, message)
-    return scan(files, [*(file.parent for file in files[-1:]), sweep.folder])
+        elif word.endswith(".py") and not word.startswith("-") and not set(word) & set("{=\n"):
+            if os.path.isfile(sweep.folder / word):  # noqa: PTH113  (Path raises for a long name)
+                files.append(sweep.folder / word)
+            elif before in PYTHON:
+                raise refuse(
+                    f"there is no file {sweep.folder / word}. Give its path from the spec's folder."
+                )
+    return scan(files, [*(file.parent for file in files), sweep.folder])

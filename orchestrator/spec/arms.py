@@ -150,10 +150,11 @@ def _training(
     if not source.trainable and not source.command:
         message = "missing. Name a built-in, or a function as in train.py:train, or add a command."
         raise origin.document.error(("trainable",), message)
+    command = _with_steps(stand_ins.portable(source.command), file, origin)
     trainable = Trainable(
         target=stand_ins.portable(source.trainable),
-        command=_with_steps(stand_ins.portable(source.command), file, origin),
-        output=file.output if source.command else {},
+        command=tuple(map(str, command)) if command else None,
+        output=file.output.stored(file.metric) if command else {},
     )
     changes = own.resources.model_dump(exclude_unset=True)
     resources = file.resources.model_copy(update=changes)

@@ -12,10 +12,12 @@ from pydantic import ValidationError
 from seedwise.errors import suggest
 from seedwise.orchestrator.spec.arms import Origin, expand
 from seedwise.orchestrator.spec.builtins import builtin_of, completed, validated
+from seedwise.orchestrator.spec.command import check_commands
 from seedwise.orchestrator.spec.document import Document, Overrides, Source, read_document
 from seedwise.orchestrator.spec.model import SEARCH_SEEDS, Arm, Rules, Spec
 from seedwise.orchestrator.spec.portable import StandIns, texts
 from seedwise.orchestrator.spec.schema import SeedRange, SpecFile, explain
+from seedwise.orchestrator.spec.search_checks import check_search
 from seedwise.orchestrator.store import open_store
 from seedwise.orchestrator.store.base import Store
 
@@ -59,9 +61,11 @@ def load(source: Source, *, store: StorePlace = None, overrides: Overrides = ())
     if file.test_metric == file.metric:
         message = "this is the metric that the search sees. Name another, or remove the line."
         raise document.error(("test_metric",), message)
+    check_commands(arms, origins, file)
     seeds, min_seeds = _seeds(file, document)
     spec = Spec(
-        **{key: getattr(file, key) for key in Rules.model_fields},
+        **{key: getattr(file, key) for key in Rules.model_fields if key != "start"},
+        start=stand_ins.portable(file.start),
         name=_name(file, document),
         arms=tuple(arms),
         baseline=_baseline(file, document, arms),
@@ -69,7 +73,12 @@ def load(source: Source, *, store: StorePlace = None, overrides: Overrides = ())
         min_seeds=min_seeds,
         budget=file.budget.runs,
     )
-    root = _root(os.fspath(store), Path.cwd()) if store else _root(file.store, document.folder)
+    check_search(spec, arms, document)
+    root = (
+        store_root(os.fspath(store), Path.cwd())
+        if store
+        else store_root(file.store, document.folder)
+    )
     return Sweep(
         spec=spec,
         document=document,
@@ -82,7 +91,7 @@ def load(source: Source, *, store: StorePlace = None, overrides: Overrides = ())
     )
 
 
-def _root(place: str, folder: Path) -> str:
+def store_root(place: str, folder: Path) -> str:
     if "://" in place:
         return place.rstrip("/")
     return os.path.normpath(folder / Path(place).expanduser())
@@ -122,7 +131,7 @@ def _tracking_uri(file: SpecFile, document: Document) -> str | None:
     if file.mlflow is None:
         return os.environ.get("MLFLOW_TRACKING_URI") or None
     if file.mlflow.startswith("sqlite:///"):
-        return "sqlite:///" + _root(file.mlflow.removeprefix("sqlite:///"), document.folder)
+        return "sqlite:///" + store_root(file.mlflow.removeprefix("sqlite:///"), document.folder)
     if not re.match(r"databricks|arn:|(?!file:)[\w+]+://", file.mlflow):
         message = "not a tracking address. Write http://host:5000 or sqlite:///mlflow.db."
         raise document.error(("mlflow",), message)

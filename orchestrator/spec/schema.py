@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from seedwise.errors import suggest
 from seedwise.orchestrator.spec.model import Count, Resources, Rules, Whole
+from seedwise.orchestrator.spec.output import Output
 from seedwise.orchestrator.spec.reader import Place
 from seedwise.search_spaces.space import Frozen, Params, label
 
@@ -57,7 +58,7 @@ class SpecFile(Rules, Training):
     name: Annotated[Text | None, Field(description="Default: the file's name.")] = None
     description: str | None = None
     extends: Annotated[str | None, Field(description="A spec that this one is laid over.")] = None
-    output: Annotated[Params, Field(description="How a command reports its metrics.")] = {}
+    output: Annotated[Output, Field(description="How a command reports its metrics.")] = Output()
     steps: Annotated[Count | None, Field(description="Default: until the trainable ends.")] = None
     seeds: Annotated[
         SeedCount | Annotated[list[Seed], Field(min_length=1, max_length=MAX_SEEDS)] | SeedRange,
@@ -86,7 +87,7 @@ _SHAPES = {
     "seeds": "Write a count, a list of whole numbers from 0 to 4294967295, or {min: 5, max: 30}.",
     "budget": "Write it as {runs: 30}.",
     "resources": "Write it as {cpus: 1, gpus: 0.5}.",
-    "command": "Write a list, as in [python, train.py, '--lr={lr}'].",
+    "command": "Write a list, with braces in quotes: [python, train.py, '--lr={lr}'].",
     "variants": "Write one line for each, as in 'small: {width: 64}'.",
     "across": "Write it as {split: [a, b]}.",
     "goal": "Write 'goal: maximize' or 'goal: minimize'.",

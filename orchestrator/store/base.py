@@ -6,15 +6,17 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 CHECKPOINTS = "checkpoints/"
+LOGS = "logs/"
+RUN_FOLDERS = "runs/"
 Append = Callable[[bytes], None]
 
 
 def log_key(run: str) -> str:
-    return f"logs/{run}.log"
+    return f"{LOGS}{run}.log"
 
 
 def run_folder_key(run: str) -> str:
-    return f"runs/{run}"
+    return f"{RUN_FOLDERS}{run}"
 
 
 class Store(ABC):
@@ -69,6 +71,10 @@ class Store(ABC):
     @abstractmethod
     def run_folder(self, run: str) -> AbstractContextManager[Path]:
         """A run's `{checkpoint_dir}`, with what it held before. It is stored after the block."""
+
+    @abstractmethod
+    def delete_run_folder(self, run: str) -> None:
+        """A run without one is no error."""
 
     @abstractmethod
     def sweeps(self) -> list[str]:

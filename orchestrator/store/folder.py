@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -109,6 +110,9 @@ class FolderStore(Store):
         with self._explained():
             path.mkdir(parents=True, exist_ok=True)
         yield path
+
+    def delete_run_folder(self, run: str) -> None:
+        shutil.rmtree(self._folder / run_folder_key(run), ignore_errors=True)
 
     def sweeps(self) -> list[str]:
         return sorted(path.parent.name for path in Path(self.root).glob(f"*/{JOURNAL}"))

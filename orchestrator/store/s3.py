@@ -86,6 +86,9 @@ class S3Store(Store):
                 saver.join()
                 folder.save()
 
+    def delete_run_folder(self, run: str) -> None:
+        self.delete(f"{run_folder_key(run)}.tar")
+
     def sweeps(self) -> list[str]:
         names = sorted(self._bucket.folders(self._shared))
         heads = in_parallel(

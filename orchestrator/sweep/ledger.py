@@ -2,7 +2,7 @@
 
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.records import Dropped, Record, Trained, run_id
-from seedwise.orchestrator.store.base import CHECKPOINTS, Append, Store
+from seedwise.orchestrator.store.base import CHECKPOINTS, RUN_FOLDERS, Append, Store
 from seedwise.orchestrator.store.journal import encode, stamped
 
 
@@ -36,11 +36,21 @@ class Ledger:
             elif isinstance(record, Dropped):
                 for run in record.runs:
                     self._delete(run)
+                    self._store.delete_run_folder(run)
 
     def delete_strays(self) -> None:
         """Checkpoints that no record names, as a killed sweep leaves. No job may be running."""
         for key in set(self._store.keys(CHECKPOINTS)) - set(self._checkpoints.values()):
             self._store.delete(key)
+
+    def delete_outdated_folders(self, fingerprints: dict[str, str]) -> None:
+        """Without results, changed files stop nothing. What the old ones saved must not resume."""
+        history = self._history
+        if history.starts and not history.has_results:
+            old = history.starts[-1].fingerprints
+            if any(old.get(name, new) != new for name, new in fingerprints.items()):
+                for key in list(self._store.keys(RUN_FOLDERS)):
+                    self._store.delete(key)
 
     def _delete(self, run: str) -> None:
         if key := self._checkpoints.pop(run, None):

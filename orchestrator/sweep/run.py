@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.planning.planner import Planner
-from seedwise.orchestrator.provenance.survey import Survey
 from seedwise.orchestrator.records import Created, Finished, Retried, Started, Stopped
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.store.journal import read_history
@@ -32,7 +31,7 @@ def run_sweep(sweep: Sweep, setup: Setup, options: Options, progress: Progress) 
     store, replaces = sweep.store, None
     with ExitStack() as stack:
         stack.enter_context(closing(setup))
-        survey = Survey(sweep, setup.targets)
+        survey = setup.survey
         if options.on_change == "fresh" or not store.read_journal()[0]:
             setup.jobs()
         if options.on_change == "fresh":
@@ -57,6 +56,7 @@ def run_sweep(sweep: Sweep, setup: Setup, options: Options, progress: Progress) 
             return history
 
         ledger = Ledger(store, append, history)
+        ledger.delete_outdated_folders(fingerprints)
         if history.created is None:
             ledger.add(Created(id=uuid.uuid4().hex, replaces=replaces))
         about = {"fingerprints": fingerprints, "versions": survey.versions(), "kept": changed}

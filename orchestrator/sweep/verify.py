@@ -61,13 +61,13 @@ def first_difference(sweep: Sweep, history: History, jobs: Jobs, engine: Engine)
             return f"{key}, seed {run.seed}, now fails: {failure}"
         if len(steps) != job.stop:
             return f"{key}, seed {run.seed}, now ends after {len(steps)} steps"
-        differing = _differing(run.steps, steps)
-        if differing and not differing.keys() & scored:
+        changed = differing(run.steps, steps)
+        if changed and not changed.keys() & scored:
             # What differs between two replays too, such as a duration, proves nothing.
             engine.run(second := Replays([twin]))
-            noisy = _differing(steps, second.steps[twin.stored_as])
-            differing = {name: step for name, step in differing.items() if name not in noisy}
-        for name, step in sorted(differing.items(), key=lambda item: item[0] not in scored):
+            noisy = differing(steps, second.steps[twin.stored_as])
+            changed = {name: step for name, step in changed.items() if name not in noisy}
+        for name, step in sorted(changed.items(), key=lambda item: item[0] not in scored):
             values = f"{run.steps[step][name]!r} and is now {steps[step][name]!r}"
             return f"{key}, seed {run.seed}, step {step + 1}: {name} was {values}"
     return None
@@ -81,7 +81,7 @@ def _sample(history: History, arm: Arm) -> Run | None:
     return max(runs, key=lambda run: run.updated, default=None)
 
 
-def _differing(old: list[Metrics], new: list[Metrics]) -> dict[str, int]:
+def differing(old: list[Metrics], new: list[Metrics]) -> dict[str, int]:
     """By metric, the first step at which it differs."""
     found: dict[str, int] = {}
     for step, (before, after) in enumerate(zip(old, new, strict=False)):

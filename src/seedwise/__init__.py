@@ -4,10 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from seedwise.orchestrator.api import ask, check, load_winner, report, results, run, ui
+    from seedwise.orchestrator.api import (
+        ask,
+        check,
+        load_winner,
+        log,
+        repeat,
+        report,
+        results,
+        run,
+        runs,
+        study,
+        sweeps,
+        ui,
+    )
     from seedwise.orchestrator.compare import compare
 
-__all__ = ["ask", "check", "compare", "load_winner", "report", "results", "run", "ui"]
+__all__ = [
+    "ask",
+    "check",
+    "compare",
+    "load_winner",
+    "log",
+    "repeat",
+    "report",
+    "results",
+    "run",
+    "runs",
+    "study",
+    "sweeps",
+    "ui",
+]
 
 
 def __getattr__(name: str) -> Any:
