@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seedwise.errors import UsageError
+from seedwise.errors import SeedwiseError, UsageError
 from seedwise.orchestrator.execution.job import Node
 from seedwise.orchestrator.spec.portable import redact
 
@@ -95,12 +95,16 @@ def local_ray() -> Iterator[Session]:
         home = {"HOME": str(Path.home())}
         stack.callback(ray.shutdown)
         with environment({"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}):
-            _init(
-                "local",
-                include_dashboard=False,
-                object_store_memory=256 * 2**20,  # only small messages pass through Ray
-                _temp_dir=str(scratch),
-            )
+            try:
+                _init(
+                    "local",
+                    include_dashboard=False,
+                    object_store_memory=256 * 2**20,  # only small messages pass through Ray
+                    _temp_dir=str(scratch),
+                )
+            except Exception as error:  # Ray raises the bare type when the machine is too busy
+                cure = "Run again, or add --debug to train without Ray."
+                raise SeedwiseError(f"Ray did not start: {error} {cure}") from None
         yield Session(scratch, home)
 
 

@@ -56,9 +56,9 @@ def test_a_sweep_survives_kill_term_and_ctrl_c_and_refuses_a_second_driver(proje
     assert project.json("run", "sweep.yaml")["state"] == "finished"
     history, steps = project.history, project.steps()
     assert all(run.curve("score") == undisturbed(history, run.id) for run in history.runs.values())
-    assert history.steps_trained == len(steps)
+    assert history.steps_trained == sum(len(run.steps) for run in history.runs.values())
     in_flight = len(stops) * psutil.cpu_count() * 3
-    assert steps.total() - len(steps) <= in_flight
+    assert steps.total() - history.steps_trained <= in_flight
 
 
 def test_dying_hanging_and_greedy_runs_harm_no_other(project):
