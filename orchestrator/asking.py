@@ -11,6 +11,7 @@ from seedwise.orchestrator.results import results_of
 from seedwise.orchestrator.spec.builtins import builtin_of
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.spec.model import Arm
+from seedwise.orchestrator.store.staging import staged
 from seedwise.orchestrator.winners import find_arm, winner_state
 from seedwise.trainables.files import untracked
 
@@ -37,11 +38,12 @@ def revive(sweep: Sweep, history: History, variant: str | None, seed: int | None
             f"{arm.key} trains {arm.trainable}, and only a built-in can be loaded here. "
             "`seedwise results --winners` lists the checkpoints of your own trainable."
         )
+    data = Data(sweep)
     # The vocabulary comes from the data, so with other data the answers would be other words.
-    if changed := history.changed(Data(sweep).fingerprints(history.outputs, untracked)):
+    if changed := history.changed(data.fingerprints(history.outputs, untracked)):
         raise UsageError(f"{changed[0]} changed since {arm.key} was trained. Restore it.")
     params, run, state = winner_state(sweep, history, arm, seed)
     with contextlib.chdir(sweep.folder):
-        trainable = resolve_name(builtin.target)(params, run.seed)
+        trainable = resolve_name(builtin.target)(staged(params, data.remote), run.seed)
     trainable.load_state_dict(state)
     return trainable

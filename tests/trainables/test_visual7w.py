@@ -89,7 +89,7 @@ def test_text_is_cleaned_and_cut():
     vocabulary = Vocabulary(["a", "a", "bus", "bus", "van"], min_count=2)
     a, bus = vocabulary.encode(["a", "bus"])
     assert encode_prompts(["A " * 20 + "bus?"], vocabulary).tolist() == [[UNK, BOS, *[a] * 15, EOS]]
-    assert encode_candidates([["A bus.", "A van!", "?", "bus " * 9]], vocabulary).tolist() == [
+    assert encode_candidates([["“A” bus.", "A van!", "?", "bus " * 9]], vocabulary).tolist() == [
         [[a, bus, PAD, PAD, PAD], [a, UNK, PAD, PAD, PAD], [UNK, PAD, PAD, PAD, PAD], [bus] * 5]
     ]
 

@@ -70,7 +70,7 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, str, str, str]]:
         header = next(rows, [])
         if not set(COLUMNS) <= set(header):
             found = f"expected the header {','.join(COLUMNS)}, but found {','.join(header)[:60]!r}"
-            raise _damaged(path, reader.line_num, found)
+            raise _damaged(path, reader.line_num or 1, found)
         for row in rows:
             if len(row) != len(header):
                 found = f"expected {len(header)} fields, but found {len(row)}"

@@ -12,9 +12,9 @@ MISSING = (
 
 def find_wordnet() -> Path | None:
     """NLTK's `wordnet` corpus, as a folder or a zip file, or else the system's own WordNet."""
-    bases = [str(Path.home()), sys.prefix, f"{sys.prefix}/share", "/usr/share", "/usr/local/share"]
+    systems = [Path(a, b) for a in (sys.prefix, "/usr", "/usr/local") for b in ("", "share", "lib")]
     roots = [Path(root) for root in os.environ.get("NLTK_DATA", "").split(os.pathsep) if root]
-    roots += [Path(base, "nltk_data") for base in bases]
+    roots += [base / "nltk_data" for base in (Path.home(), *systems)]
     places = [root / "corpora" / name for root in roots for name in ("wordnet", "wordnet.zip")]
     places.append(Path(os.environ.get("WNSEARCHDIR", "/usr/share/wordnet")))
     return next((place for place in places if place.exists()), None)

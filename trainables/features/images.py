@@ -30,7 +30,8 @@ def image_features(
 ) -> Features:
     """Computes the features unless the cache has them for images of the same content."""
     network = cache(lambda: load_backbone(backbone))
-    recipe = f"{VERSION} {backbone} {maps} {content_digest(paths, track)}"
+    digest = content_digest(paths, track if len(paths) > 5000 else untracked)
+    recipe = f"{VERSION} {backbone} {maps} {digest}"
     arrays = cached_arrays(
         hashlib.sha256(recipe.encode()).hexdigest()[:32],
         len(paths),

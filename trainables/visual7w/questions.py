@@ -17,7 +17,7 @@ from seedwise.trainables.vocabulary import BOS, EOS, UNK, Vocabulary, pad
 
 CURE = "Get the file with `seedwise data get visual7w`."
 LONGEST_QUESTION, LONGEST_CANDIDATE = 15, 5
-NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "‘’“”–—…")
 
 
 class Question(BaseModel):
@@ -50,7 +50,8 @@ def read_pictures(path: Path) -> list[Picture]:
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in first["loc"])
-        raise DataError(f"{path}, at {place[1:] or 'the top'}: {first['msg']}. {CURE}") from None
+        problem = first["msg"].removeprefix("Value error, ").removesuffix(".")
+        raise DataError(f"{path}, at {place[1:] or 'the top'}: {problem}. {CURE}") from None
     return [picture for picture in pictures if picture.qa_pairs]
 
 
