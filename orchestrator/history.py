@@ -87,6 +87,7 @@ class History:
         self.runs: dict[str, Run] = {}  # by run id, in the order of their first result
         self.runs_of: dict[str, dict[int, Run]] = {}  # by config and seed
         self.choices: dict[str, list[Chosen]] = {}  # by arm; all but the last are superseded
+        self._reopened: set[str] = set()  # arms with a search run that is to be tried again
         self.looks: list[tuple[Spec, Looked]] = []  # each with the spec that held at the time
         self.state = "new"  # then unfinished, finished, interrupted or failed
         self._stops = 0
@@ -117,7 +118,7 @@ class History:
 
     def choice(self, arm: Arm) -> Chosen | None:
         """The outcome of the arm's search, or None while the spec asks for more search."""
-        choices = self.choices.get(arm.key)
+        choices = None if arm.key in self._reopened else self.choices.get(arm.key)
         return choices[-1] if choices and choices[-1].basis == self.spec.basis(arm) else None
 
     def confirmed(self, arm: Arm, seed: int) -> Run | None:
@@ -152,10 +153,13 @@ class History:
                 for name in record.runs:
                     run = self.runs[name]
                     run.failure, run.stops = None, [s for s in run.stops if not s.failed]
+                configs = {self.runs[n].config for n in record.runs if self.runs[n].is_search}
+                self._reopened.update(a for a, own in self.proposed.items() if configs & set(own))
             case Dropped():
                 for name in record.runs:
                     self.runs[name].checkpoint = None
             case Chosen():
+                self._reopened.discard(record.arm)
                 self.choices.setdefault(record.arm, []).append(record)
             case Looked():
                 self.looks.append((self.spec, record))

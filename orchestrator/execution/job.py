@@ -1,5 +1,6 @@
 """What the driver and a worker say to each other, and what an engine needs of the driver."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -78,22 +79,31 @@ class Update:
         return bool(self.record or self.error)
 
 
-class Feed(Protocol):
-    """An engine asks for jobs while it has room, and says what became of each."""
+@dataclass(frozen=True)
+class Node:
+    cpus: float
+    gpus: float
 
-    def next_job(self) -> Job | None:
-        """None when there is nothing until a job ends. With no job out, None is the end."""
+    def holds(self, cpus: float, gpus: float) -> bool:
+        return cpus <= self.cpus + 1e-6 and gpus <= max(self.gpus, 0) + 1e-6
+
+
+ANY_ROOM, NO_ROOM = Node(math.inf, math.inf), Node(0, 0)
+
+
+class Feed(Protocol):
+    """An engine asks for jobs, and says what became of each."""
+
+    def next_job(self, room: Node = ANY_ROOM) -> Job | None:
+        """A job that fits in the room, or None. With no job out and any room, None is the end.
+
+        An engine asks after each job that ends, room or not: that makes its result durable.
+        """
 
     def report(self, job: Job, update: Update) -> None: ...
 
     def lost(self, job: Job, reason: str, seconds: float, *, out_of_memory: bool = False) -> None:
         """The job's process or node died, `seconds` after the job began."""
-
-
-@dataclass(frozen=True)
-class Node:
-    cpus: float
-    gpus: float
 
 
 class Engine(Protocol):

@@ -7,11 +7,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 from typing import TextIO
+
+from seedwise.orchestrator.spec.portable import scrub
 
 # A run that is stuck outside Python cannot be interrupted. Its process ends after this much more.
 GRACE_SECONDS = 5
@@ -54,6 +56,16 @@ def _flush() -> None:
 
 def tail(log: bytes) -> str:
     return log[-LOG_TAIL_BYTES:].decode(errors="replace")
+
+
+def scrub_file(log: Path, secrets: Iterable[str]) -> None:
+    """In whole lines, a megabyte at a time, as a log may be larger than memory."""
+    clean = log.with_suffix(".clean")
+    with log.open("rb") as source, clean.open("wb") as target:
+        while lines := source.readlines(2**20):
+            text = b"".join(lines).decode(errors="surrogateescape")
+            target.write(scrub(text, secrets).encode(errors="surrogateescape"))
+    clean.replace(log)
 
 
 def limit_threads(cpus: float) -> None:

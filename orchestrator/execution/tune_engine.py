@@ -14,7 +14,7 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from seedwise.orchestrator.execution.job import Feed, Job, Node
+from seedwise.orchestrator.execution.job import ANY_ROOM, NO_ROOM, Feed, Job, Node
 from seedwise.orchestrator.execution.ray_session import Session, environment, live_nodes
 from seedwise.orchestrator.execution.tune_actor import SegmentActor, trial_config
 
@@ -47,12 +47,11 @@ class _Bridge:
         return tuple, ()  # Tune pickles its Searcher and callbacks, for a restore that we never do
 
     def suggest(self, trial: str) -> dict[str, Any] | str | None:
-        if self.suggested >= max(TRIALS_PER_EXPERIMENT, TRIALS_PER_WORKER * self.most_flights):
+        if self._is_full():
             return Searcher.FINISHED
-        # A job that waits is a decision made too early, so none is taken that may have to.
-        if trial in self.flights or not self._has_room():
+        if trial in self.flights:  # Tune's ids are short and random
             return None
-        job = self.feed.next_job()
+        job = self.feed.next_job(self._room())
         if job is None:
             self.is_over = not self.flights
             return Searcher.FINISHED if self.is_over else None
@@ -61,24 +60,27 @@ class _Bridge:
         self.most_flights = max(self.most_flights, len(self.flights))
         return trial_config(job, self.session.worker_environment)
 
-    def _has_room(self) -> bool:
+    def _is_full(self) -> bool:
+        return self.suggested >= max(TRIALS_PER_EXPERIMENT, TRIALS_PER_WORKER * self.most_flights)
+
+    def _room(self) -> Node:
+        """What is free. A job that has to wait would be a decision made too early."""
         if not self.flights:
-            return True
+            return ANY_ROOM
         if time.monotonic() - self._capacity[0] > 2:
             total = ray.cluster_resources()
             self._capacity = time.monotonic(), Node(total.get("CPU", 0), total.get("GPU", 0))
             self._can_grow = self.session.can_grow()
-        capacity = self._capacity[1]
         if self._can_grow:
             # An autoscaler adds nodes only for trials that are pending.
             pending = sum(flight.began is None for flight in self.flights.values())
-            return pending < max(4, len(self.flights) - pending)
-        jobs = [flight.job for flight in self.flights.values() if not flight.job.alone]
-        if not jobs:
-            return True
-        cpus, gpus = [job.cpus for job in jobs], [job.gpus for job in jobs]
-        has_cpus = sum(cpus) + min(cpus) <= capacity.cpus + 1e-6
-        return has_cpus and (min(gpus) == 0 or sum(gpus) + min(gpus) <= capacity.gpus + 1e-6)
+            return ANY_ROOM if pending < max(4, len(self.flights) - pending) else NO_ROOM
+        # One that waits to be alone takes its room as others end.
+        jobs = [f.job for f in self.flights.values() if f.began or not f.job.alone]
+        cpus = sum(max(job.cpus, job.reserved_cpus) for job in jobs)
+        return Node(
+            self._capacity[1].cpus - cpus, self._capacity[1].gpus - sum(j.gpus for j in jobs)
+        )
 
     def started(self, trial: str) -> None:
         self.flights[trial].began = time.monotonic()
@@ -87,6 +89,8 @@ class _Bridge:
         update = pickle.loads(result["update"])
         flight = self.flights.pop(trial) if update.is_last else self.flights[trial]
         self.feed.report(flight.job, update)
+        if self._is_full():  # Tune has stopped asking for jobs
+            self.feed.next_job(NO_ROOM)
 
     def died(self, trial: Trial) -> None:
         if flight := self.flights.pop(trial.trial_id, None):  # or else it retired, as it should

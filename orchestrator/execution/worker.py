@@ -16,7 +16,7 @@ from seedwise.errors import SeedwiseError, StoreError
 from seedwise.orchestrator.execution.arrival import arrived
 from seedwise.orchestrator.execution.forms.start import load_code
 from seedwise.orchestrator.execution.job import Job, Update
-from seedwise.orchestrator.execution.process import RunTimeout, output_to, time_limit
+from seedwise.orchestrator.execution.process import RunTimeout, output_to, scrub_file, time_limit
 from seedwise.orchestrator.execution.training import NonFiniteError, Training
 from seedwise.orchestrator.records import Cause, Failed
 from seedwise.orchestrator.spec.portable import scrub
@@ -102,8 +102,7 @@ class Worker:
 
     def _close_log(self) -> None:
         if self._log and self._job.secrets:
-            text = self._log.read_text("utf-8", "surrogateescape")
-            self._log.write_text(scrub(text, self._job.secrets), "utf-8", "surrogateescape")
+            scrub_file(self._log, self._job.secrets)
         self._log = None
         self._logging.close()
 

@@ -5,6 +5,7 @@ proposals, wait in `take_records`; they must be journalled before the segments a
 """
 
 from collections import deque
+from collections.abc import Callable
 
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.planning.confirmation import look_due, seeds_wanted
@@ -35,10 +36,13 @@ class Planner:
             elif history.choice(arm) is None:
                 self._choose(arm, self._propose(arm, arm.space.example()))
 
-    def next(self) -> Segment | None:
-        """The next segment, or None until a result arrives. With none running, None is the end."""
+    def next(self, fits: Callable[[Arm], bool] = lambda arm: True) -> Segment | None:
+        """The next segment of an arm that there is room for, or None until a result arrives.
+
+        With none running and room for all, None is the end.
+        """
         # Searches come first, since confirmation waits for them and can fill any gaps.
-        segment = self._next_search() or self._next_confirmation()
+        segment = self._next_search(fits) or self._next_confirmation(fits)
         if segment:
             self.running[segment.run] = segment
         return segment
@@ -77,9 +81,9 @@ class Planner:
                     left[arm.key] += 1 - start / arm.steps if arm.steps else 1
         return left
 
-    def _next_search(self) -> Segment | None:
-        while self._turns:
-            search = self._turns.popleft()
+    def _next_search(self, fits: Callable[[Arm], bool]) -> Segment | None:
+        while search := next((search for search in self._turns if fits(search.arm)), None):
+            self._turns.remove(search)
             if request := search.next():
                 self._turns.append(search)
                 config = self._propose(search.arm, request.params)
@@ -93,18 +97,22 @@ class Planner:
                 del self._searches[search.arm.key]
         return None
 
-    def _next_confirmation(self) -> Segment | None:
-        if self._stale and not self._confirming:
-            self._stale = False
-            self._queue_confirmation()
-        while self._confirming:
-            arm, config, seed = self._confirming.popleft()
+    def _next_confirmation(self, fits: Callable[[Arm], bool]) -> Segment | None:
+        while True:
+            index = next((i for i, work in enumerate(self._confirming) if fits(work[0])), None)
+            if index is None and not self._stale:
+                return None
+            if index is None:
+                self._queue_confirmation()
+                continue
+            arm, config, seed = self._confirming[index]
+            del self._confirming[index]
             if run_id(config, seed) not in self.running and not self.history.confirmed(arm, seed):
                 start = resume_step(self.history.run(config, seed), arm.steps)
                 return Segment(arm, config, seed, start, arm.steps)
-        return None
 
     def _queue_confirmation(self) -> None:
+        self._stale = False
         if look := look_due(self.history):
             self._record(look)
         wanted = seeds_wanted(self.history)
@@ -116,7 +124,7 @@ class Planner:
             if not self.history.confirmed(arm, seed)
         ]
         # Seed by seed, so that a sweep that is stopped early has whole pairs.
-        self._confirming.extend(item[1:] for item in sorted(work, key=lambda item: item[0]))
+        self._confirming = deque(item[1:] for item in sorted(work, key=lambda item: item[0]))
 
     def _winner(self, arm: Arm) -> str | None:
         choice = self.history.choice(arm)

@@ -16,6 +16,7 @@ from seedwise.orchestrator.spec.builtins import builtin_of
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.spec.model import Arm
 from seedwise.orchestrator.store.journal import read_history
+from seedwise.orchestrator.sweep.stored_metrics import refuse_unreported_metrics
 from seedwise.search_spaces.grammar import written
 from seedwise.search_spaces.space import Fixed, Params, placed
 from seedwise.trainables.builtin import Track
@@ -61,6 +62,7 @@ class Plan:
 def check_sweep(sweep: Sweep, track: Track) -> Plan:
     spec, survey = sweep.spec, Survey(sweep, resolve_targets(sweep))
     history = read_history(sweep.store)
+    refuse_unreported_metrics(sweep, history)
     state = history.state
     changed = history.changed(survey.fingerprints(history, track)) if history.has_results else []
     history.add(Started(spec=spec, fingerprints={}, versions={}))

@@ -3,23 +3,24 @@
 from collections import Counter, deque
 from dataclasses import replace
 
-from seedwise.errors import StoreError, SweepError
-from seedwise.orchestrator.execution.job import Job, MisuseError, Update
+from seedwise.errors import StoreError
+from seedwise.orchestrator.execution.job import ANY_ROOM, Job, MisuseError, Node, Update
 from seedwise.orchestrator.execution.process import tail
 from seedwise.orchestrator.planning.planner import Planner
 from seedwise.orchestrator.planning.segment import Segment, resume_step
 from seedwise.orchestrator.provenance.data import Data
-from seedwise.orchestrator.records import Cause, Failed, Outputs, Trained, run_id
+from seedwise.orchestrator.records import Cause, Failed, Outputs, Trained
 from seedwise.orchestrator.spec.load import Sweep
+from seedwise.orchestrator.spec.model import Arm
 from seedwise.orchestrator.spec.portable import scrub
 from seedwise.orchestrator.store.base import log_key
 from seedwise.orchestrator.store.journal import stamped
+from seedwise.orchestrator.sweep.failures import stop_if_hopeless
 from seedwise.orchestrator.sweep.jobs import Jobs
 from seedwise.orchestrator.sweep.ledger import Ledger
 from seedwise.orchestrator.views.progress import Progress
 
 ATTEMPTS = 4  # at a segment whose process, node or store fails, without progress in between
-FIRST_FAILURES = 5  # with no success, these end the sweep
 
 
 class Driver:
@@ -31,23 +32,27 @@ class Driver:
         jobs: Jobs,
         data: Data,
         progress: Progress,
-        earlier_failures: int,
+        patience: int,
     ) -> None:
         self._sweep, self._planner, self._ledger, self._jobs = sweep, planner, ledger, jobs
         self._history, self._data, self._progress = planner.history, data, progress
         self._again: deque[Segment] = deque(planner.running.values())
         self._attempts: Counter[str] = Counter()
         self._alone: set[str] = set()
-        self._failures: list[Failed] = []
-        # Each variant gets a try, and each new start goes further than the last.
-        self._patience = earlier_failures + max(FIRST_FAILURES, min(len(sweep.spec.arms), 20))
+        self._patience = patience
         trained = {run.config for run in self._history.runs.values() if run.steps}
         self._working = {
             arm for arm, configs in self._history.proposed.items() if trained & set(configs)
         }
 
-    def next_job(self) -> Job | None:
-        segment = self._again.popleft() if self._again else self._planner.next()
+    def next_job(self, room: Node = ANY_ROOM) -> Job | None:
+        def fits(arm: Arm) -> bool:
+            return room.holds(arm.resources.cpus, self._jobs.gpus(arm))
+
+        if segment := next((segment for segment in self._again if fits(segment.arm)), None):
+            self._again.remove(segment)
+        elif room.cpus > 0:
+            segment = self._planner.next(fits)
         self._ledger.queue(*self._planner.take_records())
         self._ledger.commit()
         self._progress.refresh()
@@ -95,15 +100,6 @@ class Driver:
         )
         self._fail(job, failure)
 
-    def raise_if_nothing_works(self) -> None:
-        if self._failures and not self._working:
-            first = self._failures[0]
-            log = self._sweep.store.address(log_key(run_id(first.config, first.seed)))
-            raise SweepError(
-                f"all {len(self._failures)} runs so far have failed. The first: {first.message}\n\n"
-                f"{first.trace.strip()}\n\nIts log is {log}. Correct the cause and run again."
-            )
-
     def _retry(self, segment: Segment) -> bool:
         self._attempts[segment.run] += 1
         if self._attempts[segment.run] >= ATTEMPTS:
@@ -143,10 +139,9 @@ class Driver:
             self._progress.say(f"{segment.arm.key}, seed {job.seed}: out of memory; trying alone")
             return
         self._observe(record)
-        self._failures.append(record)
         self._progress.failed(segment, record, self._sweep.store.address(log_key(job.run)))
-        if len(self._failures) >= self._patience:
-            self.raise_if_nothing_works()
+        if not self._working or not segment.is_search:
+            stop_if_hopeless(self._history, self._sweep.store, self._patience)
 
     def _observe(self, record: Trained | Failed) -> None:
         # It is committed with the next proposal: an engine asks for a job as soon as one ends.

@@ -13,10 +13,11 @@ from seedwise.orchestrator.planning.planner import Planner
 from seedwise.orchestrator.records import Created, Finished, Retried, Started, Stopped
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.store.journal import read_history
-from seedwise.orchestrator.sweep import changes
+from seedwise.orchestrator.sweep import changes, failures
 from seedwise.orchestrator.sweep.driver import Driver
 from seedwise.orchestrator.sweep.ledger import Ledger
 from seedwise.orchestrator.sweep.setup import Setup
+from seedwise.orchestrator.sweep.stored_metrics import refuse_unreported_metrics
 from seedwise.orchestrator.views.mlflow.follower import following
 from seedwise.orchestrator.views.progress import Progress
 
@@ -45,10 +46,11 @@ def run_sweep(sweep: Sweep, setup: Setup, options: Options, progress: Progress) 
             progress.say(f"The replayed steps are equal with the new {changes.listed(changed)}.")
         elif changed and options.on_change != "keep":
             raise changes.refusal(changed)
+        refuse_unreported_metrics(sweep, history)
 
-        # Where nothing has ever worked, the user has come back with a cure.
-        retries = options.retry_failed or not history.has_results
-        retried = tuple(run.id for run in history.runs.values() if run.failure and retries)
+        # Where nothing has worked, the user has come back with a cure.
+        again = history.runs.values() if options.retry_failed else failures.hopeless(history)
+        retried = tuple(run.id for run in again if run.failure)
         is_same = history.state == "finished" and history.spec.same_as(sweep.spec)
         if is_same and not changed and not retried:
             progress.say("The sweep is finished: there is nothing to train.")
@@ -71,10 +73,11 @@ def run_sweep(sweep: Sweep, setup: Setup, options: Options, progress: Progress) 
         stack.enter_context(following(sweep, progress.say))
         with _recording_the_end(ledger, planner), closing(setup):
             if jobs:
-                driver = Driver(sweep, planner, ledger, jobs, survey.data, progress, len(retried))
+                patience = failures.patience(history, len(retried))
+                driver = Driver(sweep, planner, ledger, jobs, survey.data, progress, patience)
                 with progress.showing(planner):
                     setup.engine.run(driver)
-                driver.raise_if_nothing_works()
+                failures.stop_if_hopeless(history, store)
                 ledger.delete_strays()
         return history
 

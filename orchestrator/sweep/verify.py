@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import replace
 
 from seedwise.errors import SweepError
-from seedwise.orchestrator.execution.job import Engine, Job, Update
+from seedwise.orchestrator.execution.job import ANY_ROOM, Engine, Job, Node, Update
 from seedwise.orchestrator.history import History, Run
 from seedwise.orchestrator.planning.segment import Segment
 from seedwise.orchestrator.records import Failed, Metrics
@@ -26,8 +26,9 @@ class Replays:
         self.tests: dict[str, Metrics] = {}
         self.failures: dict[str, str] = {}
 
-    def next_job(self) -> Job | None:
-        return self._jobs.popleft() if self._jobs else None
+    def next_job(self, room: Node = ANY_ROOM) -> Job | None:
+        fits = self._jobs and room.holds(self._jobs[0].cpus, self._jobs[0].gpus)
+        return self._jobs.popleft() if fits else None
 
     def report(self, job: Job, update: Update) -> None:
         if update.error or isinstance(update.record, Failed):

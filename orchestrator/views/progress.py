@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seedwise.orchestrator.planning.planner import Planner
-from seedwise.orchestrator.planning.segment import Segment
+from seedwise.orchestrator.planning.segment import Segment, resume_step
 from seedwise.orchestrator.records import Failed
 
 T = TypeVar("T")
@@ -92,7 +92,7 @@ class Progress:
         self._steps = {run: step for run, step in self._steps.items() if run in planner.running}
         for run, step in self._steps.items():
             segment, known = planner.running[run], planner.history.runs.get(run)
-            counted = known.checkpoint.step if known and known.checkpoint else segment.start
+            counted = segment.start if segment.is_search else resume_step(known, segment.stop)
             if segment.arm.steps:
                 left[segment.arm.key] -= max(step - counted, 0) / segment.arm.steps
         return {arm: max(work, 0) for arm, work in left.items()}

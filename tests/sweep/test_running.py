@@ -4,8 +4,12 @@ import pytest
 
 import seedwise
 from seedwise.errors import SpecError, SweepError
+from seedwise.orchestrator.history import History
+from seedwise.orchestrator.planning.planner import Planner
+from seedwise.orchestrator.records import Started
+from seedwise.orchestrator.spec.load import load
 from seedwise.orchestrator.store.base import CHECKPOINTS, log_key
-from tests.project import Project, curves, undisturbed
+from tests.project import TRAIN, Project, curves, undisturbed
 
 
 def scores(results):
@@ -217,7 +221,7 @@ def test_secrets_reach_the_run_but_no_record_or_log(project):
     source = """
         def train(params, seed):
             print(params)
-            assert params == {"db": "pg://me:hunter22@host/db", "api_key": "sk-12345678", "pad_token": "<padding>"}
+            assert (params["db"], params["api_key"]) == ("pg://me:hunter22@host/db", "sk-12345678")
             if seed:
                 raise ValueError(str(params))
             return 1
@@ -228,3 +232,55 @@ def test_secrets_reach_the_run_but_no_record_or_log(project):
     stored = [p.read_text() for p in (project.folder / "seedwise-runs").rglob("*") if p.is_file()]
     assert "<padding>" in "".join(stored)
     assert not any(secret in text for text in stored for secret in ("hunter22", "sk-12345678"))
+
+
+def test_a_short_search_that_failed_whole_is_made_again_once_mended(project):
+    keys = {"params": {"x": {"uniform": [0, 1]}}, "budget": {"runs": 2}}
+    with pytest.raises(SweepError):
+        project.train("def train(params, seed): return 1 / 0", **keys).run()
+    assert (
+        len(project.train("def train(params, seed): return 1", **keys).run().variants[0].scores)
+        == 3
+    )
+
+
+def test_retrying_reaches_the_failed_runs_of_a_finished_search(project):
+    source = """
+        import os
+        def train(params, seed):
+            assert params["x"] < 3 or os.path.exists("mended")
+            return params["x"]
+    """
+    project.train(source, params={"x": {"choice": [1, 2, 3]}})
+    assert project.run().variants[0].params == {"x": 2}
+    project.write("mended", "")
+    assert project.run(retry_failed=True).variants[0].params == {"x": 3}
+
+
+def test_a_confirmation_that_always_fails_stops_the_sweep_early(project):
+    broken = TRAIN.replace("self.done + random", "open('mended').close() or random")
+    project.write("train.py", broken)
+    with pytest.raises(SweepError, match=r"every confirmation run so far has failed \(5\)"):
+        project.spec(seeds=30).run()
+    project.write("mended", "")
+    assert [variant.failed for variant in project.run().variants] == [0, 0]
+
+
+@pytest.mark.parametrize("key", ["metric", "test_metric"])
+def test_a_metric_that_stored_runs_lack_is_refused_before_anything_changes(project, key):
+    project.run()
+    journal = project.journal.read_bytes()
+    for operation in (seedwise.check, seedwise.run):
+        with pytest.raises(SpecError, match=r"did not report 'scor'\. Did you mean 'score'"):
+            operation(project.spec(**{key: "scor"}).path)
+    assert project.journal.read_bytes() == journal
+
+
+def test_the_planner_offers_what_fits_and_keeps_the_rest(project):
+    spec = load(project.spec(variants={"big": {"x": {"uniform": [0, 1]}}, "small": {}}).path).spec
+    planner = Planner(History([Started(spec=spec, fingerprints={}, versions={})]))
+    small = list(iter(lambda: planner.next(lambda arm: arm.variant == "small"), None))
+    assert [(segment.arm.variant, segment.seed) for segment in small] == [
+        ("small", s) for s in range(3)
+    ]
+    assert planner.next().arm.variant == "big"
