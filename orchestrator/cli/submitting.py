@@ -1,6 +1,7 @@
 """`seedwise submit`, and its other half, which runs on the cluster's head."""
 
 import io
+import sys
 from contextlib import redirect_stdout
 from typing import Annotated, Any
 
@@ -52,7 +53,7 @@ def submit(
             say(f"{name} is not running now. Submit it again, and it resumes.")
         elif not detach:
             try:
-                raise typer.Exit(submission.follow(job))
+                sys.exit(submission.follow(job))
             except KeyboardInterrupt:
                 say(f"{name} goes on without you. {again}")
                 raise

@@ -39,7 +39,8 @@ def connected(cluster: str) -> Iterator[Any]:
         from ray.exceptions import AuthenticationError
         from ray.job_submission import JobSubmissionClient
 
-        logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
+        for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
+            logging.getLogger(name).setLevel(logging.ERROR)
         try:
             # Ray would prefer RAY_ADDRESS to the address that it is given.
             with environment({"RAY_API_SERVER_ADDRESS": address}):
