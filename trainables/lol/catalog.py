@@ -55,22 +55,15 @@ _PARSER = (
 
 
 def _prepare_lol(params: LolParams, track: Track) -> None:
-    from seedwise.trainables.lol.corpus import load_corpus
-    from seedwise.trainables.lol.encoders import library
-    from seedwise.trainables.lol.images import load_regions
-    from seedwise.trainables.lol.trainable import Lol
+    from seedwise.trainables.lol.preparing import prepare_lol
 
-    library()  # before the slow part
-    load_regions(params, load_corpus(params), track)
-    Lol(dict(params), 0)
-    if tagger := params.tagger():
-        _prepare_parser(tagger, track)
+    prepare_lol(params, track)
 
 
 def _prepare_parser(params: ParserParams, track: Track) -> None:
-    from seedwise.trainables.lol.tagger import Tagger
+    from seedwise.trainables.lol.preparing import prepare_parser
 
-    Tagger(dict(params), 0)
+    prepare_parser(params, track)
 
 
 def _prepare_features(folder: Path, backbone: str | None, track: Track) -> None:

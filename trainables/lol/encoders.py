@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 
 
-def library() -> ModuleType:
+def _library() -> ModuleType:
     try:
         import transformers
     except ImportError as error:
@@ -27,7 +27,7 @@ def library() -> ModuleType:
 
 def load_tokenizer(params: EncoderParams, texts: Iterable[str], max_tokens: int) -> "Tokenizer":
     """The encoder's own tokenizer. A random encoder gets one token for each word in `texts`."""
-    auto = library().AutoTokenizer
+    auto = _library().AutoTokenizer
     if params.encoder == RANDOM:
         tokenizer, padding = _word_tokenizer(texts), 0
     else:
@@ -42,7 +42,7 @@ def load_tokenizer(params: EncoderParams, texts: Iterable[str], max_tokens: int)
 
 
 def load_lxmert(params: EncoderParams, vocabulary: int, feature_width: int) -> Any:
-    hub = library()
+    hub = _library()
     if params.encoder == RANDOM:
         layers = dict.fromkeys(("l_layers", "r_layers", "x_layers"), params.layers)
         size = _small(params, vocabulary) | layers
@@ -57,7 +57,7 @@ def load_lxmert(params: EncoderParams, vocabulary: int, feature_width: int) -> A
 
 
 def load_tagger(params: EncoderParams, vocabulary: int, tags: int) -> Any:
-    hub = library()
+    hub = _library()
     if params.encoder == RANDOM:
         size = _small(params, vocabulary) | {"num_hidden_layers": params.layers}
         config = hub.RobertaConfig(**size, num_labels=tags, pad_token_id=0)

@@ -143,6 +143,8 @@ class LolParams(DataParams, EncoderParams):
         if self.backbone:
             regions = [image_folder(self.data, split) for split in SPLITS]
         else:
-            regions = [] if self.generated else tsv_files(self.features or self.data)
+            regions = (
+                tsv_files(self.features or self.data) if self.features or not self.generated else []
+            )
         parser = self.parser.encoder_folder() if self.parser else []
         return super().inputs() + regions + self.encoder_folder() + parser

@@ -26,15 +26,7 @@ SHARES: dict[SetName, float] = {"chains": 0.5, "compose": 0.25, "supplement": 0.
 class Tagger(FineTuner[nn.Module]):
     def __init__(self, params: dict[str, Any], seed: int) -> None:
         p = ParserParams(**params)
-        corpus = load_corpus(p)
-        counts = {name: int(share * p.train_rows) for name, share in SHARES.items()}
-        rows = _joined(row for name in counts for row in corpus.sample(name, counts[name]))
-        self.scored = {
-            part: _joined(row for own in scored.composed.values() for row in own)
-            for part, scored in corpus.scored.items()
-        }
-        if not (rows and all(self.scored.values())):
-            raise DataError(f"{corpus.folder} yields too few composed questions to train a parser.")
+        rows, self.scored = tagger_rows(p)
         self.tokenizer = load_tokenizer(p, (row.question for row in rows), MAX_TOKENS)
         size = self.tokenizer.get_vocab_size()
         super().__init__(lambda: load_tagger(p, size, len(TAGS)), rows, p, seed, p.lr, p.epochs)
@@ -73,6 +65,20 @@ class Tagger(FineTuner[nn.Module]):
             for one, text in zip(encodings, questions, strict=True)
         )
         return [own[list(tokens)] for own, tokens in zip(logits, firsts, strict=True)]
+
+
+def tagger_rows(params: ParserParams) -> tuple[list[Composed], dict[Part, list[Composed]]]:
+    """The questions of two or more components to train on, and those to be scored on."""
+    corpus = load_corpus(params)
+    counts = {name: int(share * params.train_rows) for name, share in SHARES.items()}
+    train = _joined(row for name in counts for row in corpus.sample(name, counts[name]))
+    scored = {
+        part: _joined(row for rows in half.composed.values() for row in rows)
+        for part, half in corpus.scored.items()
+    }
+    if not (train and all(scored.values())):
+        raise DataError(f"{corpus.folder} yields too few composed questions to train a parser.")
+    return train, scored
 
 
 def _joined(rows: Iterable[Composed]) -> list[Composed]:
