@@ -28,6 +28,7 @@ from replay.peers import PEERS
 from replay.product import regret
 from replay.saving import LADDER, Cell, regrets_of, summary
 from replay.tables import Table, read_table, table_name
+from replay.timing import planning_costs
 
 from seedwise.errors import UsageError, suggest
 
@@ -39,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     data = os.environ.get("SEEDWISE_TEST_DATA")
     add = parser.add_argument
-    add("--tables", type=Path, default=data and Path(data, "tables"), required=not data)
+    add("--tables", type=Path, default=data and Path(data, "tables"))
     add("--minimize", action="extend", nargs="+", default=[], metavar="NAME")
     add("--json", action="store_true")
     add("--repeats", type=int, default=30)
@@ -48,7 +49,13 @@ def main() -> None:
     add("--cache", type=Path, default=FOLDER)
     add("--jobs", type=int, default=os.cpu_count())
     add("--figure", type=Path, help="where to draw regret against compute")
+    add("--timing", action="store_true", help="time the planner instead; needs no tables")
     options = parser.parse_args()
+    if options.timing:
+        print(json.dumps(planning_costs(), indent=1))
+        return
+    if not options.tables:
+        parser.error("name a folder of tables with --tables.")
     try:
         tables = read_tables(options.tables, options.minimize)
         cells = measure(tables, options)

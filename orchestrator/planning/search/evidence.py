@@ -152,7 +152,7 @@ def statistic(scores: np.ndarray, objective: Objective) -> float:
 
 
 def _drawn_in(scores: np.ndarray) -> np.ndarray:
-    return np.where(scores < 0, -np.log1p(np.log1p(np.abs(scores))), scores)
+    return np.where(scores < 0, -np.log1p(np.abs(scores)), scores)
 
 
 def thinned(readings: Readings, limit: int, keep: np.ndarray) -> Readings:

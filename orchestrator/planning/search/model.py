@@ -16,8 +16,8 @@ from seedwise.orchestrator.planning.search.cube import Cube
 from seedwise.orchestrator.planning.search.evidence import Readings
 
 # Priors, as centre and sd. Variances are logarithms; links between rungs are atanh(correlation).
-JOINT, ALONE, OWN, SEED = (-0.7, 1.0), (-0.7, 1.0), (-3.0, 1.0), (-5.0, 1.5)
-LUCK = (-2.5, 1.5)
+JOINT, ALONE, OWN, SEED = (-0.7, 0.7), (0.0, 0.8), (-3.5, 1.0), (-5.0, 1.5)
+LUCK = (-2.0, 1.2)
 RELEVANCE = (2.0, 1.5)  # the squared inverse length scale, times the number of dimensions
 LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.2, 0.7), (0.0, 0.4), (0.0, 0.7), (0.4, 0.4)
 OFFSET = 2.0  # the variance of a rung's mean

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -22,7 +23,15 @@ MAX_READINGS, MAX_FITTED = 224, 144  # these bound the time of a decision
 REFIT = 1.3  # the model's parameters are fitted again when the readings have grown by this factor
 CANDIDATES = 96  # new configs that are drawn at once
 LEADERS = 6  # the configs near which they are drawn
+OUTSIDERS = 24
 RUNS_PER_REPEAT = 5  # with this much budget left, a promising config can expect a further seed
+
+
+class Ranked(NamedTuple):
+    """New configs and their gains, best first."""
+
+    rows: np.ndarray
+    gains: np.ndarray
 
 
 class Race:
@@ -124,29 +133,35 @@ class Standing:
             gains[leader] = np.delete(rivals, leader).max(initial=0)
         return gains
 
-    def newcomers(
-        self, random: np.random.Generator, refine: bool = True
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Configs that were never proposed, with their gains, best first."""
+    def newcomers(self, random: np.random.Generator, refine: bool = True) -> Ranked:
+        """Configs that were never proposed: from anywhere, near the leaders, then near the best."""
+        leaders = self.configs[np.argsort(-self.means, kind="stable")[:LEADERS]]
+        found = self._drawn(random, CANDIDATES, self._race.rows[leaders])
+        if not refine or not len(found.rows):
+            return found
+        more = self._drawn(random, 0, found.rows[:LEADERS])
+        return _ranked(np.vstack([found.rows, more.rows]), np.append(found.gains, more.gains))
+
+    def outsiders(self, random: np.random.Generator) -> Ranked:
+        """So few random configs that even the best of them is somewhere new."""
+        return self._drawn(random, OUTSIDERS, self._race.rows[:0])
+
+    def _drawn(self, random: np.random.Generator, anywhere: int, near: np.ndarray) -> Ranked:
         race = self._race
-        best = race.rows[self.configs[np.argsort(-self.means, kind="stable")[:LEADERS]]]
-        rows, gains = best[:0], np.empty(0)
-        for anywhere in (CANDIDATES, 0) if refine else (CANDIDATES,):
-            drawn = race.cube.draw(random, anywhere, best[np.arange(CANDIDATES) % len(best)])
-            new = {key: index for index, key in enumerate(keys(drawn)) if key not in race.seen}
-            if not new:
-                break
-            drawn = drawn[list(new.values())]
-            rows = np.vstack([rows, drawn])
-            gains = np.append(gains, self._first_gains(self._posterior.at(drawn)))
-            order = np.argsort(-gains, kind="stable")
-            rows, gains = rows[order], gains[order]
-            best = rows[:LEADERS]
-        return rows, gains
+        parents = near[np.arange(CANDIDATES) % len(near)] if len(near) else near
+        rows = race.cube.draw(random, anywhere, parents)
+        new = {key: index for index, key in enumerate(keys(rows)) if key not in race.seen}
+        rows = rows[list(new.values())]
+        return _ranked(rows, self._first_gains(self._posterior.at(rows)) if new else np.empty(0))
 
     def _first_gains(self, belief: Belief) -> np.ndarray:
         swing = belief.variance / np.sqrt(belief.variance + self._luck)
         return _expected_gain(belief.mean - self.means[self.leader], swing)
+
+
+def _ranked(rows: np.ndarray, gains: np.ndarray) -> Ranked:
+    order = np.argsort(-gains, kind="stable")
+    return Ranked(rows[order], gains[order])
 
 
 def _expected_gain(gap: np.ndarray, sd: np.ndarray) -> np.ndarray:

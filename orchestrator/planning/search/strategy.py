@@ -12,17 +12,18 @@ from seedwise.orchestrator.planning.search.cube import STRATA
 from seedwise.orchestrator.planning.search.ledger import Ledger
 from seedwise.orchestrator.planning.search.model import Settings
 from seedwise.orchestrator.planning.search.proposals import Proposer
-from seedwise.orchestrator.planning.search.race import Race, Standing
+from seedwise.orchestrator.planning.search.race import Race, Ranked, Standing
 from seedwise.orchestrator.spec.starts import misfits, place
 from seedwise.search_spaces.space import Params, Point
 
 OPENING = 1 + STRATA  # configs that are spread evenly before the model takes over
 MIN_READ = 3  # configs that the model must have read by then
 FORESIGHT = 0.3  # a pause is skipped if it foretells the end with less than this correlation
-DOUBT = 0.25  # the sceptic's weight
+DOUBT, DOUBT_EVERY = 0.25, 3  # the sceptic's weight, and for which new configs it bids
 DOUBT_BUDGETS = (10, 20)  # guarding against late crossings takes runs, so it sets in between these
 SETTLED = 1e-3  # another seed must promise a larger gain than this
 MAX_SEEDS = 12
+LAST_RUNS = 3  # too few to follow up what exploring finds
 STABLE_SEEDS = 3  # that a winner needs if the objective is about stability
 KEEP_PAUSED, KEEP_ENDED = 8, 3  # checkpoints; there are at most twice as many
 
@@ -73,7 +74,7 @@ class Strategy:
             if (index := standing.place.get(ledger.configs[run.config])) is not None:
                 offers.append((gains[index], lambda r=run: self._continued(r, standing.settings)))  # type: ignore[misc]
         if can_start:
-            offers += self._seed_offers(standing, gains)
+            offers += self._seed_offers(standing, gains, free)
             if self._spec.objective.is_mean or free >= STABLE_SEEDS * ledger.length:
                 offers += self._new_offers(standing, free, max((o[0] for o in offers), default=0))
         for _, take in sorted(offers, key=lambda offer: -offer[0]):
@@ -139,20 +140,25 @@ class Strategy:
                 return Move(params, self._arm.steps if is_full else self.first_stop(free), point)
         return self._unseen(free)
 
-    def _seed_offers(self, standing: Standing, gains: np.ndarray) -> list[Offer]:
+    def _seed_offers(self, standing: Standing, gains: np.ndarray, free: int) -> list[Offer]:
         ledger = self._ledger
         if self.race.evidence.is_noiseless():
             return []
         finished = np.array([self.race.evidence.finished[c] > 0 for c in standing.place])
         is_open = standing.sound & finished & (standing.seeds < MAX_SEEDS)
         gains = gains * is_open
-        # A spread cannot be seen in one run, so whoever leads must keep proving itself.
-        proof = min(max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS), MAX_SEEDS)
         leader = np.lexsort((standing.means, standing.sound & finished))[-1]
-        if not self._spec.objective.is_mean and is_open[leader] and standing.seeds[leader] < proof:
+        if is_open[leader] and standing.seeds[leader] < self._proof(free):
             gains[leader] = math.inf
         params = ledger.history.params[ledger.names[standing.configs[gains.argmax()]]]
         return [(gains.max(), lambda: Move(params, self._arm.steps))] * int(gains.max() > SETTLED)
+
+    def _proof(self, free: int) -> int:
+        """The seeds that whoever leads must have, whatever the model thinks of their worth."""
+        if not self._spec.objective.is_mean:
+            return max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS)  # to show a spread
+        # The model takes luck to be normal, and one run may have had far more than that.
+        return 2 if 10 * free <= self._spec.budget * self._ledger.length else 1
 
     def _new_offers(self, standing: Standing, free: int, rival: float) -> list[Offer]:
         ledger, evidence = self._ledger, self.race.evidence
@@ -160,12 +166,18 @@ class Strategy:
             return []
         state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
         random, stop = np.random.default_rng(state), self.first_stop(free, standing.settings)
-        offers = self._offer(standing, standing.newcomers(random), 1, stop)
+        # A model that has found a plateau would never leave it, so every other config explores.
+        explores = len(ledger.configs) % 2 == 0 and free >= LAST_RUNS * ledger.length
+        found = standing.newcomers(random, refine=not explores)
+        if explores:
+            found = found._replace(rows=np.vstack([standing.outsiders(random).rows, found.rows]))
+        offers = self._offer(standing, found, 1, stop)
         # Curves may cross later than any run has yet been followed. So a sceptic, who ignores
         # every early reading, bids for full runs too, and wins once the race has little to gain.
         doubt = float(np.interp(self._spec.budget, DOUBT_BUDGETS, (0, DOUBT)))
         rival = max([rival, *(offer[0] for offer in offers)])
-        if stop != self._arm.steps and evidence.finished and rival < doubt / 2:
+        is_turn = len(ledger.configs) % DOUBT_EVERY == 0 and rival < doubt / 2
+        if is_turn and stop != self._arm.steps and evidence.finished:
             sceptic = self.race.standing(sceptical=True)
             found = sceptic.newcomers(random, refine=False)
             offers += self._offer(sceptic, found, doubt, self._arm.steps)
@@ -174,7 +186,7 @@ class Strategy:
     def _offer(
         self,
         standing: Standing,
-        newcomers: tuple[np.ndarray, np.ndarray],
+        newcomers: Ranked,
         weight: float,
         stop: int | None,
     ) -> list[Offer]:
@@ -184,7 +196,7 @@ class Strategy:
             found = self._proposer.propose(standing, rows)
             return Move(found[1], stop, found[0]) if found else None
 
-        return [(weight * gains[0], take)] if len(rows) else []
+        return [(weight * gains[0], take)] if len(gains) else []
 
     def _unseen(self, free: int) -> Move | None:
         """The last few configs of a finite space, which random draws may miss."""
