@@ -319,3 +319,18 @@ def test_few_checkpoints_are_kept():
 def test_the_scale_of_a_metric_does_not_matter(scale):
     sweep = Sweep(started(), lambda params, seed: scale * hill(params, seed))
     assert height(sweep.winner) > (0.95 if scale else 0)
+
+
+def test_a_diverged_loss_does_not_hide_small_differences():
+    def diverges(params, seed):
+        return 1e-12 * hill(params, seed) - (params["y"] > 0.7) * 1e300 * TIME
+
+    assert height(Sweep(started(runs=14), diverges).winner) > 0.97
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{f"p{n}": UNIT for n in range(198)}, {"name": {"choice": [f"n{n}" for n in range(500)]}}],
+)
+def test_wide_spaces_are_searched(more):
+    assert height(Sweep(started(PLANE | more, 4)).winner) > 0.85

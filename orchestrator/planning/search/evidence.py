@@ -14,6 +14,7 @@ from seedwise.orchestrator.spec.searching import Objective
 
 FAILED = -math.inf
 SMOOTHING = np.array([1, 0.7, 0.5, 0.35])
+FAR = 1e9  # in spreads; beyond this, a diverged score could overflow
 TAIL = 40  # steps that smoothing looks back
 
 
@@ -128,7 +129,7 @@ def standardised(readings: Readings, objective: Objective, end: int) -> np.ndarr
         middle = ranked[(len(ranked) - 1) // 2]
         spread = ranked[math.ceil(0.9 * (len(ranked) - 1))] - middle
         spread = spread or ranked[-1] - middle or middle - ranked[0] or 1
-        scores = (scores - middle) / spread
+        scores = np.clip(scores - middle, -FAR * spread, FAR * spread) / spread
         drawn = _drawn_in(scores)
         _, config, counts = np.unique(
             readings.config[here], return_inverse=True, return_counts=True

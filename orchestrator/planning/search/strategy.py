@@ -52,6 +52,8 @@ class Strategy:
             (e, place(e, self._arm.space, lambda p: middle[p.name])) for e in self._spec.start
         )
         self._starts = {self._arm.config_id(c[1]): c for e, c in placed if not misfits(e, c[1])}
+        self._listing = self._arm.space.configs() if self._arm.space.is_finite() else iter(())
+        self._listed = next(self._listing, None)  # all configs before this one were proposed
         self._is_exhausted = False
 
     @one_thread
@@ -200,14 +202,12 @@ class Strategy:
 
     def _unseen(self, free: int) -> Move | None:
         """The last few configs of a finite space, which random draws may miss."""
-        space = self._arm.space
-        if self._is_exhausted or not space.is_finite():
+        while self._listed and self._arm.config_id(self._listed[1]) in self._ledger.configs:
+            self._listed = next(self._listing, None)
+            self._is_exhausted = self._listed is None
+        if self._listed is None:
             return None
-        for point, params in space.configs():
-            if self._arm.config_id(params) not in self._ledger.configs:
-                return Move(params, self.first_stop(free), point)
-        self._is_exhausted = True
-        return None
+        return Move(self._listed[1], self.first_stop(free), self._listed[0])
 
     def _restart(self) -> Move | None:
         """With nothing else to do, a config that never reached the end gets a fresh run."""
