@@ -11,6 +11,7 @@ import cloudpickle
 import psutil
 from ray import tune
 
+from seedwise.orchestrator.execution.forms.guard import guard_children
 from seedwise.orchestrator.execution.job import Job, Update
 from seedwise.orchestrator.execution.worker import Worker
 from seedwise.orchestrator.records import Failed
@@ -37,6 +38,7 @@ class SegmentActor(tune.Trainable):
         return tune.PlacementGroupFactory([{"CPU": config["cpus"], "GPU": config["gpus"]}])
 
     def setup(self, config: dict[str, Any]) -> None:
+        guard_children()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from seedwise.orchestrator.provenance.targets import resolve_targets
 from seedwise.orchestrator.spec.builtins import builtin_of
 from seedwise.orchestrator.spec.load import Sweep
 from seedwise.orchestrator.sweep.jobs import Jobs
+from seedwise.orchestrator.sweep.own_database import create_own_databases
 from seedwise.orchestrator.sweep.preparing import builtin_configs, prepare
 from seedwise.orchestrator.views.progress import Progress
 
@@ -40,6 +41,8 @@ class Setup:
         if self._address is None:
             with contextlib.chdir(sweep.folder):
                 prepare(configs, remote, self._progress.track)
+            if not self._debug:
+                create_own_databases(self.targets.values(), sweep.folder)
         supplies = self._cluster.supplies if self._cluster else None
         jobs = Jobs(sweep, self.targets, self.engine.nodes(), remote, supplies)
         if self._cluster and configs:

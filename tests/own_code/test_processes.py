@@ -17,14 +17,24 @@ from tests.project import finish, is_alive, wait_for
 FAMILY = """
 import json, os, subprocess, sys, time
 
-def family():
+def family(worker=os.getppid(), own=os.getpid()):
     stubborn = subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 600"])
     daemon = "sleep 600 > /dev/null 2>&1 & echo $!"
     away = subprocess.check_output(["sh", "-c", daemon], start_new_session=True)
-    pids = {"worker": os.getppid(), "all": [os.getpid(), stubborn.pid, int(away)]}
+    pids = {"worker": worker, "all": [own, stubborn.pid, int(away)]}
     json.dump(pids, open("pids.part", "w"))
     os.rename("pids.part", "pids")
 """
+FORKING = """
+def train(params, seed):
+    if not os.path.exists("tried"):
+        open("tried", "w")
+        if child := os.fork():
+            family(os.getpid(), child)
+        time.sleep(600)
+    return 1
+"""
+ONE_CPU = {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}  # so that the runs come one after another
 RESUMING = """
 saved = os.path.join(sys.argv[1], "epoch")
 for epoch in range(int(open(saved).read()) + 1 if os.path.exists(saved) else 1, 7):
@@ -47,10 +57,11 @@ def family(project, monkeypatch):
         path = wait_for(lambda: next(project.folder.glob("pids"), None))
         pids = json.loads(path.read_text())
         path.unlink()
+        before = len(seen)
         for pid in pids["all"]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 seen.append(psutil.Process(pid))
-        return pids["worker"], list(seen)
+        return pids["worker"], seen[before:]
 
     yield take
     for process in filter(is_alive, seen):
@@ -83,22 +94,24 @@ def test_a_child_that_holds_the_output_open_does_not_hold_up_the_run(project, fa
 def test_on_ray_a_killed_worker_and_a_killed_driver_leave_no_process_and_lose_no_step(
     project, family
 ):
-    script(project, FAMILY + RESUMING, "{checkpoint_dir}", "{seed}", steps=6)
-    driver = project.start("run", project.path)
+    """A worker is killed under a function, then one under a command, and then the driver."""
+    project.write("own.py", FAMILY + FORKING)
+    variants = {"function": {"trainable": "own.py:train"}, "command": None}
+    keys = {"steps": 6, "variants": variants}
+    script(project, FAMILY + RESUMING, "{checkpoint_dir}", "{seed}", **keys)
+    driver = project.start("run", project.path, env=os.environ | ONE_CPU)
     try:
-        worker, processes = family()
-        assert len(processes) == 3
-        record = project.journal.parent / "runs"
-        wait_for(lambda: '"epoch": 2' in next(record.glob("*/steps.jsonl")).read_text())
-        os.kill(worker, signal.SIGKILL)
-        assert gone(processes)
-        _, processes = family()
-        wait_for(lambda: '"epoch": 4' in next(record.glob("*/steps.jsonl")).read_text())
-        driver.kill()
-        assert gone(processes)
+        for kills_driver in (False, False, True):
+            worker, processes = family()
+            if project.steps():  # the script waits, but its last line may not have been read yet
+                (record,) = wait_for(lambda: list(project.folder.glob("**/steps.jsonl")))
+                wait_for(lambda r=record: f'"epoch": {len(project.steps())}' in r.read_text())
+            os.kill(driver.pid if kills_driver else worker, signal.SIGKILL)
+            assert len(processes) == 3 and gone(processes)
     finally:
         driver.kill()
         finish(driver, -signal.SIGKILL)
     project.run()
-    assert only_run(project).curve("score") == [10, 20, 30, 40, 50, 60]
+    curves = sorted(run.curve("score") for run in project.history.runs.values())
+    assert curves == [[1], [10, 20, 30, 40, 50, 60]]
     assert list(project.steps().elements()) == list("123456")

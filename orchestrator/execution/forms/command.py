@@ -156,11 +156,11 @@ class Command:
 
     def _end(self) -> None:
         if self._process.returncode is None or not self.has_ended:
-            end(self._process.pid, guard().mark)
+            end({self._process.pid}, guard().mark)
         else:
             signal_group(self._process.pid, signal.SIGKILL)
         self._process.wait()
-        guard().watch(0)
+        guard().watch(-self._process.pid)
 
 
 def _started(words: list[str]) -> subprocess.Popen[bytes]:

@@ -1,4 +1,4 @@
-"""Ends all that a command started, also when the process that started it is killed.
+"""Ends all that a run started, also when the process that started it is killed.
 
 Each such process has one guard: this module, run as a program. It waits for its standard input to
 close, which the system does however that process ends.
@@ -16,7 +16,7 @@ from functools import cache
 
 import psutil
 
-# Set for commands. It finds the processes that left the group, as those of torchrun do.
+# Inherited by what a run starts. It finds the processes that left the group, as those of torchrun do.
 MARK = "SEEDWISE_PROCESS_MARK"
 GRACE_SECONDS = 3.0
 
@@ -40,7 +40,7 @@ class Guard:
         os.register_at_fork(after_in_child=self._let_go)
 
     def watch(self, group: int) -> None:
-        """0 for none."""
+        """A negative group is no longer watched."""
         with suppress(BrokenPipeError):  # a run is not failed for having lost its guard
             os.write(self._writing, b"%d\n" % group)
 
@@ -55,31 +55,38 @@ def guard() -> Guard:
     return Guard()
 
 
+def guard_children() -> None:
+    """For a worker. Ray would not even notice its death while a forked child held its sockets."""
+    os.environ[MARK] = guard().mark
+    if os.getpgrp() == os.getpid():
+        guard().watch(os.getpid())
+
+
 def signal_group(group: int, number: int) -> None:
-    if group:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
 
 
-def end(group: int, mark: str) -> None:
-    """Asks the group and all marked processes to end, and kills those that do not."""
-    left = list(_members(group, mark))
+def end(groups: set[int], mark: str) -> None:
+    """Asks the groups and all marked processes to end, and kills those that do not."""
+    left = list(_members(groups, mark))
     try:
         _signal(left, signal.SIGTERM)
-        signal_group(group, signal.SIGCONT)
+        _signal(left, signal.SIGCONT)
         deadline = time.monotonic() + GRACE_SECONDS
         while any(map(_is_alive, left)) and time.monotonic() < deadline:
             time.sleep(0.005)
     finally:
-        signal_group(group, signal.SIGKILL)
+        for group in groups:
+            signal_group(group, signal.SIGKILL)
         _signal(left, signal.SIGKILL)
 
 
-def _members(group: int, mark: str) -> Iterator[psutil.Process]:
+def _members(groups: set[int], mark: str) -> Iterator[psutil.Process]:
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if (group and os.getpgid(pid) == group) or process.environ().get(MARK) == mark:
+            if os.getpgid(pid) in groups or process.environ().get(MARK) == mark:
                 yield process
 
 
@@ -99,10 +106,10 @@ def _main() -> None:
     # Ray kills a worker's own children as the worker ends, so the guard must be a grandchild.
     if os.fork():
         os._exit(0)
-    group = 0
-    for line in sys.stdin:
-        group = int(line)
-    end(group, sys.argv[1])
+    groups: set[int] = set()
+    for group in map(int, sys.stdin):
+        groups = groups | {group} if group > 0 else groups - {-group}
+    end(groups, sys.argv[1])
 
 
 if __name__ == "__main__":
