@@ -20,8 +20,13 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 head=$(hostname -s)
 port=$((20000 + SLURM_JOB_ID % 10000))
-start=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker-port=0
-  --dashboard-agent-listen-port=0)
+
+# As job steps, which Slurm ends with the job. `ray stop` would end your other jobs' Ray as well.
+start_ray() {
+  srun --nodes="$1" --ntasks="$1" "$2" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 \
+    ray start --block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker-port=0 \
+    --dashboard-agent-listen-port=0 "${@:3}" >/dev/null &
+}
 
 wait_for_nodes() {
   timeout 300 python - "$head:$port" "$1" <<'PYTHON'
@@ -32,13 +37,11 @@ while sum(node["Alive"] for node in ray.nodes()) < int(sys.argv[2]):
 PYTHON
 }
 
-# Slurm ends these with the job. `ray stop` would also end other jobs of yours on the same nodes.
-"${start[@]}" --head --port="$port" --include-dashboard=false --temp-dir="/tmp/ray-$SLURM_JOB_ID" &
+start_ray 1 --nodelist="$SLURMD_NODENAME" \
+  --head --port="$port" --include-dashboard=false --temp-dir="/tmp/ray-$SLURM_JOB_ID"
 for _ in $(seq 60); do wait_for_nodes 1 2>/dev/null && break; sleep 2; done
 if ((SLURM_JOB_NUM_NODES > 1)); then
-  workers=$((SLURM_JOB_NUM_NODES - 1))
-  srun --nodes="$workers" --ntasks="$workers" --exclude="$SLURMD_NODENAME" --kill-on-bad-exit=0 \
-    --cpus-per-task="$SLURM_CPUS_PER_TASK" "${start[@]}" --address="$head:$port" &
+  start_ray $((SLURM_JOB_NUM_NODES - 1)) --exclude="$SLURMD_NODENAME" --address="$head:$port"
 fi
 wait_for_nodes "$SLURM_JOB_NUM_NODES"
 exec seedwise run --address "$head:$port" "$@"

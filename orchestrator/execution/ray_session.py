@@ -41,7 +41,7 @@ _LOCAL = {
 
 NEEDS_TOKEN = (
     "wants its token. Copy the head's ~/.ray/auth_token to the same place here, "
-    "or name the file in RAY_AUTH_TOKEN_PATH."
+    "or name the file in RAY_AUTH_TOKEN_PATH. If it has none, set RAY_AUTH_MODE=disabled."
 )
 _ON_A_NODE = (
     "`run --address` works on a node of a running cluster; elsewhere use `seedwise submit`."

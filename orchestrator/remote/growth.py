@@ -38,8 +38,10 @@ def growth_on_head(gcs_address: str) -> Growth:
         options = dict(word.partition("=")[::2] for word in process.info["cmdline"] or ())
         file = options.get("--autoscaling-config")
         if file and options.get("--gcs-address", "").endswith(f":{port}"):
-            with suppress(OSError):
-                return launcher_growth(yaml.safe_load(Path(file).expanduser().read_bytes()))
+            with suppress(OSError, psutil.Error):
+                return launcher_growth(
+                    yaml.safe_load((Path(process.cwd()) / Path(file).expanduser()).read_bytes())
+                )
     return Growth()
 
 

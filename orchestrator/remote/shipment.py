@@ -7,6 +7,7 @@ folder goes while there is room. No folder goes in part, as a run could take the
 import hashlib
 import io
 import os
+import re
 import sys
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +28,10 @@ from seedwise.trainables.files import stamp
 
 MOST_BYTES = 90 * 10**6  # Ray's Jobs API takes up to 100 MiB
 ENTRY_BYTES = 1024  # what a file adds to an archive
-_NEVER_READ = ("__pycache__", "node_modules", "seedwise-runs", "mlruns", "wandb", "lightning_logs")
+_TOOLS_OWN = re.compile(
+    r"\.git.*|\.\w+_cache|\.(DS_Store|idea|vscode|tox|ipynb_checkpoints)"
+    r"|__pycache__|node_modules|seedwise-runs|mlruns|wandb"
+)
 
 
 class Shipment(BaseModel, frozen=True):
@@ -103,9 +107,11 @@ def pack(
     load.take_while_room(f.path for f in named if f.is_relative and not f.is_needed)
     if not all(map(builtin_of, sweep.spec.arms)):
         for place in dict.fromkeys([folder, *beside]):
+            if Path.home().is_relative_to(place):
+                say(f"Of {place}, only code and what the spec names is sent to other machines.")
+                continue
             entries = sorted(entry for entry in place.iterdir() if load.may_be_read(entry))
-            is_too_wide = Path.home().is_relative_to(place)
-            unsent = [e for e in entries if is_too_wide or e.name.startswith(".")]
+            unsent = [entry for entry in entries if entry.name.startswith(".")]
             load.left_out += [entry for entry in unsent if entry not in load.taken]
             load.take_while_room(entry for entry in entries if entry not in unsent)
 
@@ -135,7 +141,7 @@ def pack(
     )
     if names := list(dict.fromkeys(os.path.relpath(path, folder) for path in load.left_out)):
         listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if names[10:] else "")
-        say(f"Not sent to other machines, being hidden, too large or in a home folder: {listed}")
+        say(f"Not sent to other machines, being hidden or too large: {listed}")
     return shipment, archive
 
 
@@ -160,14 +166,10 @@ class _Load:
             self.take(root)
 
     def may_be_read(self, path: Path) -> bool:
-        """Not what tools keep for themselves. A hidden file, such as .env, may matter."""
-        if path.name.startswith((".git", ".DS_Store")) or not (path.is_file() or path.is_dir()):
+        if _TOOLS_OWN.fullmatch(path.name) or path in self._skipped or not os.access(path, os.R_OK):
             return False
-        if not os.access(path, os.R_OK):
-            return False
-        is_tools = path.name.startswith(".") or path.name in _NEVER_READ or path in self._skipped
         is_environment = (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
-        return path.is_file() or not (is_tools or is_environment)
+        return path.is_file() or (path.is_dir() and not is_environment)
 
     def _measured(self, root: Path) -> dict[Path, int]:
         """What is not yet loaded. It stops at the limit: data may have millions of files."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from seedwise.errors import UsageError
 from seedwise.orchestrator.execution.job import Job, Node
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.planning.segment import Segment
@@ -72,6 +73,11 @@ class Jobs:
         if self._nodes is None:
             return gpus or 0
         fitting = [node for node in self._nodes if node.cpus >= cpus and node.gpus >= (gpus or 0)]
+        if not any(node.cpus for node in self._nodes):
+            raise UsageError(
+                "this cluster has no worker. Start one; or, if an autoscaler will, say what it can "
+                "add: on the head, SEEDWISE_WORKER_TYPES='[{cpus: 4, gpus: 1, max_workers: 8}]'."
+            )
         if not fitting:
             key = "gpus" if any(node.cpus >= cpus for node in self._nodes) else "cpus"
             have = dict.fromkeys(f"{n.cpus:g} CPUs and {n.gpus:g} GPUs" for n in self._nodes)

@@ -85,7 +85,6 @@ class Lab:
         self.write(".gitignore", "ignored/")
         self.write("../above.txt", "from above")
         shutil.copy(REPOSITORY / "cluster/run.py", self.laptop.home / "project")
-        self.up()
 
     def up(self):
         """With the launcher file as shipped, but for its marked lines and its installation."""
@@ -173,7 +172,63 @@ def lab(tmp_path_factory):
         yield Lab(tmp_path_factory.mktemp("lab"), stack)
 
 
-def test_ray_submit_trains_everywhere_with_code_data_and_shares_of_gpus(lab):
+@pytest.fixture(scope="module")
+def cluster(lab):
+    lab.up()
+
+
+def test_an_autoscaler_grows_from_nothing_for_a_python_caller(lab):
+    """Ray's own autoscaler, with its provider that starts nodes as processes of one host."""
+    from ray.autoscaler._private.util import prepare_config
+
+    script = f"""
+        import ray, seedwise
+        from far.training import train
+
+        ray.init("auto")
+        spec = dict(trainable=train, metric="gpus", goal="maximize", seeds=3, store="{lab.root}")
+        assert seedwise.run(spec | {{"resources": {{"gpus": 1}}}}).variants[0].mean == 1
+        assert ray.is_initialized() and len(ray.nodes()) == 3
+    """
+    training = """
+        import os, ray, time
+        def train(params, seed):
+            while len(ray.nodes()) < 3:
+                time.sleep(0.2)
+            return len(os.environ["CUDA_VISIBLE_DEVICES"])
+    """
+    head = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"  # that provider's id for it
+    provider = {"type": "external", "head_node_id": head, "launch_multiple": True}
+    provider["module"] = (
+        "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+    )
+    provider |= dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters"), True)
+    worker = {"CPU": 1, "GPU": 1, "object_store_memory": 10**8}
+    kinds = {
+        "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        "gpu": {"resources": worker, "node_config": {}, "max_workers": 2},
+    }
+    config = prepare_config(yaml.safe_load((REPOSITORY / "cluster/aws.yaml").read_text()))
+    config |= {"provider": provider, "file_mounts": {}, "max_workers": 2}
+    config |= {"available_node_types": kinds, "head_node_type": "ray.head.default"}
+    host = Host(lab.shared.parent, "elastic", 30)
+    try:
+        (host.home / "far").mkdir()
+        (host.home / "far/training.py").write_text(textwrap.dedent(training))
+        (host.home / "script.py").write_text(textwrap.dedent(script))
+        (host.home / "config.yaml").write_text(json.dumps(config))
+        host.run(
+            f"RAY_enable_autoscaler_v2=1 RAY_FAKE_CLUSTER=1 RAY_CLOUD_INSTANCE_ID={head} "
+            f"RAY_OVERRIDE_NODE_ID_FOR_TESTING={head} ray start --head --num-cpus=0 "
+            "--include-dashboard=false --autoscaling-config=config.yaml",
+            RAY_AUTH_TOKEN="elastic",
+        )
+        host.run("python script.py", RAY_AUTH_TOKEN="elastic", **lab.s3.environment)
+    finally:
+        host.crash()
+
+
+def test_ray_submit_trains_everywhere_with_code_data_and_shares_of_gpus(lab, cluster):
     Bucket(split(lab.bucket)[0]).put("sets/small/part/one.txt", b"from S3")
     variants = {
         "none": {"share": 0, "x": {"uniform": [0, 1]}},
@@ -208,7 +263,9 @@ def test_ray_submit_trains_everywhere_with_code_data_and_shares_of_gpus(lab):
     lab.assert_no_credential_in("shares", output)
 
 
-def test_ray_job_submit_needs_the_token_and_computes_a_builtins_features_once(lab, tmp_path):
+def test_ray_job_submit_needs_the_token_and_computes_a_builtins_features_once(
+    lab, cluster, tmp_path
+):
     shapes.write(tmp_path)
     bucket = Bucket(split(lab.bucket)[0])
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
@@ -239,7 +296,7 @@ def test_ray_job_submit_needs_the_token_and_computes_a_builtins_features_once(la
     assert len(takers) == 1  # the other worker computed them
 
 
-def test_a_store_that_the_cluster_cannot_reach_is_refused_before_any_run(lab):
+def test_a_store_that_the_cluster_cannot_reach_is_refused_before_any_run(lab, cluster):
     lab.spec("refused", store=None)
     on_laptop = lab.start("seedwise submit cluster.yaml refused.yaml")
     on_head = lab.start("seedwise submit cluster.yaml refused.yaml --store /tmp/runs")
@@ -248,7 +305,7 @@ def test_a_store_that_the_cluster_cannot_reach_is_refused_before_any_run(lab):
     assert not lab.seen() and not (lab.head.disk / "runs/refused").exists()
 
 
-def test_a_sweep_survives_an_s3_outage_a_cut_link_a_crash_and_the_loss_of_the_head(lab):
+def test_a_sweep_survives_an_s3_outage_a_cut_link_a_crash_and_the_loss_of_the_head(lab, cluster):
     lab.s3.fault = None
     lab.spec("faults", seeds=15, variants=None)
     odd = """it's "two  words", $HOME * {"k": (1)} ; \\ é"""
