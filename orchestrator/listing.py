@@ -48,7 +48,7 @@ def run_rows(history: History) -> list[Row]:
     arms = _arms_by_config(history)
     rows = []
     for run in history.runs.values():
-        arm = arms.get(run.config)
+        arm = arms.get((run.config, run.is_search))
         is_whole = run.is_complete(arm.steps if arm else None)
         rows.append(
             {
@@ -67,10 +67,15 @@ def run_rows(history: History) -> list[Row]:
     return rows
 
 
-def _arms_by_config(history: History) -> dict[str, Arm]:
-    """The first of the spec's arms that has each config. A removed variant's configs have none."""
-    arms = reversed(history.spec.arms)
-    return {config: arm for arm in arms for config in history.proposed.get(arm.key, ())}
+def _arms_by_config(history: History) -> dict[tuple[str, bool], Arm]:
+    """By config, and whether it is searched or confirmed: variants may share a config's runs."""
+    found: dict[tuple[str, bool], Arm] = {}
+    for arm in history.spec.arms:
+        for config in history.proposed.get(arm.key, ()) if arm.space.searched else ():
+            found.setdefault((config, True), arm)
+        for choice in history.choices.get(arm.key, ()):
+            found.setdefault((choice.config or "", False), arm)
+    return found
 
 
 def read_log(sweep: Sweep, name: str) -> str:

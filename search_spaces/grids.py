@@ -1,5 +1,6 @@
 """Splits parameters at each `grid` into cells, and settles the conditions that a cell decides."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from seedwise.errors import suggest
@@ -24,6 +25,12 @@ def cells(parameters: Sequence[Parameter]) -> Iterator[tuple[str, Space]]:
     """Each cell's suffix for the variant's name, such as `[lr=0.001]`, and its space."""
     for labels, space in _cells(parameters, {}):
         yield f"[{','.join(labels)}]" if labels else "", space
+
+
+def fewest_cells(parameters: Sequence[Parameter]) -> int:
+    """A lower bound on the number of cells, from the grids that depend on nothing."""
+    domains = (p.domain for p in parameters if not p.when and not p.inside)
+    return math.prod(len(d.options) for d in domains if isinstance(d, Choice) and d.compared)
 
 
 def _cells(

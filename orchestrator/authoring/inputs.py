@@ -1,6 +1,7 @@
 """Reads from Python source what it takes and what it reports. The code is never run."""
 
 import ast
+import copy
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,8 +60,9 @@ def signature_of(definition: Definition) -> ast.arguments | None:
     methods = {node.name: node for node in definition.body if isinstance(node, ast.FunctionDef)}
     if not {"__init__", "step"} <= methods.keys():
         return None
-    arguments = methods["__init__"].args
-    return ast.arguments(**vars(arguments) | {"args": arguments.args[1:]})
+    arguments = copy.copy(methods["__init__"].args)
+    arguments.args = arguments.args[1:]  # without self
+    return arguments
 
 
 def takes_params(signature: ast.arguments) -> bool:

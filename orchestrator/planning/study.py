@@ -78,12 +78,13 @@ def _trial(
     state = TrialState.PRUNED if value is None else TrialState.COMPLETE
     if any(run.failed_within(arm.steps) for run in runs) or math.isnan(value or 0):
         state, value = TrialState.FAIL, None
+    longest = max(curves.values(), key=len)
     choice = history.choice(arm)
     return optuna.trial.create_trial(
         state=state,
         value=value,
         params={name: every[name].to_external_repr(number) for name, number in point.items()},
         distributions={name: every[name] for name in point},
-        intermediate_values=dict(enumerate(max(curves.values(), key=len), 1)),
+        intermediate_values=dict(enumerate(longest, 1)),
         user_attrs={"runs": list(curves), "chosen": bool(choice and choice.config == config)},
     )

@@ -15,7 +15,7 @@ from seedwise.orchestrator.spec.portable import StandIns, map_text
 from seedwise.orchestrator.spec.reader import Place
 from seedwise.orchestrator.spec.schema import SpecFile, Training, explain
 from seedwise.search_spaces.grammar import SpaceError, is_group, merge, parse
-from seedwise.search_spaces.grids import cells, refuse_dead_conditions
+from seedwise.search_spaces.grids import cells, fewest_cells, refuse_dead_conditions
 from seedwise.search_spaces.space import (
     MISSING,
     KeyPath,
@@ -77,6 +77,7 @@ def expand(file: SpecFile, document: Document, stand_ins: StandIns) -> list[tupl
     for origin, setting, trainable, resources, parameters in parsed:
         with origin.explaining():
             refuse_dead_conditions(parameters, everywhere)
+            _limit(document, len(arms) + fewest_cells(parameters), 0)  # before any is built
             for suffix, space in cells(parameters):
                 arm = Arm(
                     variant=origin.variant + suffix,

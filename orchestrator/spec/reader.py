@@ -87,10 +87,14 @@ def read_text(text: str | bytes, name: str, *, lines: bool = True) -> Node:
         mark = error.problem_mark or error.context_mark
         assert mark is not None
         source = text.encode() if isinstance(text, str) else text
-        line = b"".join(source.splitlines()[mark.line : mark.line + 1])
+        above, line, *_ = *[b"", *source.splitlines()][mark.line :], b"", b""
         cure = "Check the indentation and brackets, and quote text that has : { [ # or * in it."
         if b"\t" in line:
             cure = "This line has a tab: indent with spaces."
+        elif "\xa0".encode() in above + line:
+            cure = "This line or the one above has a no-break space: type a plain one."
+        elif line.startswith(b"```"):
+            cure = "Remove the ``` lines."
         elif "nesting depth" in str(error.problem):  # the parser looks ahead of our own count
             cure = f"Use at most {MAX_DEPTH} levels."
         elif error.context_mark and error.context_mark.line != mark.line:

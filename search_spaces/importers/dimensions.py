@@ -21,6 +21,9 @@ def constant(value: Any) -> Any:
 
 
 def options(values: list[Any], path: KeyPath, draft: Draft) -> Any:
+    draft.listed += len(values)
+    if draft.listed > MAX_LISTED:
+        raise ForeignError(path, f"more than {MAX_LISTED:,} values are listed in all. Use ranges.")
     distinct = list({canonical(value): constant(value) for value in values}.values())
     if not distinct:
         raise ForeignError(path, "there are no values. List at least one.")
@@ -31,8 +34,8 @@ def options(values: list[Any], path: KeyPath, draft: Draft) -> Any:
 
 def number(value: Any, path: KeyPath) -> float:
     if type(value) not in (int, float) or not abs(value) < 1e300:
-        raise ForeignError(path, f"should be a number, but is {label(value)}. Correct it.")
-    return value  # type: ignore[no-any-return]
+        raise ForeignError(path, f"should be a number without quotes, but is {canonical(value)}.")
+    return value
 
 
 def tidy(value: float) -> float:

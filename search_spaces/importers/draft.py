@@ -31,6 +31,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)  # what was changed, chosen or left out
     missing: dict[KeyPath, str] = field(default_factory=dict)  # what the user must fill in
     comments: dict[KeyPath, str] = field(default_factory=dict)
+    listed: int = 0  # values in all its choices
 
     def note(self, path: KeyPath, text: str) -> None:
         self.notes.append(f"{'.'.join(path)}: {text}")
@@ -66,6 +67,8 @@ def _flow(value: Any) -> str:
         return f"{{{', '.join(f'{_flow(k)}: {_flow(v)}' for k, v in value.items())}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
+    if isinstance(value, int):
+        return str(value).lower()
     if not isinstance(value, str):
         return yaml.safe_dump([value], default_flow_style=True).strip()[1:-1]
     if _BARE.fullmatch(value) and value.lower() not in _WORDS:

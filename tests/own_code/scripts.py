@@ -2,6 +2,12 @@
 
 import textwrap
 
+# For another process, what the fixture `project` does in this one.
+NO_MLFLOW_WRITER = """
+import contextlib, seedwise.orchestrator.sweep.run
+seedwise.orchestrator.sweep.run.following = lambda *_: contextlib.nullcontext()
+"""
+
 
 def script(project, source, *arguments, **keys):
     project.write("script.py", "import json, os, sys, time\n" + textwrap.dedent(source))

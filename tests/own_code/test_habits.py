@@ -1,12 +1,14 @@
 """Trainables as people write them."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 import seedwise
 from seedwise.errors import SpecError
-from tests.own_code.scripts import only_run
+from tests.own_code.scripts import NO_MLFLOW_WRITER, only_run
 
 EVERYTHING = """
 import logging, sys
@@ -49,7 +51,10 @@ def test_loaders_floods_sibling_modules_and_own_mlflow_calls(project, engine):
     project.write("helpers/rows.py", ROWS)
     project.write("data/é 1.txt", "1 2 3")
     project.train(EVERYTHING, steps=None, seeds=4)
-    printed = project.command("run", project.path, "--json", *engine)
+    main = f"{NO_MLFLOW_WRITER}from seedwise.orchestrator.cli.main import main; main()"
+    command = [sys.executable, "-Pc", main, "run", project.path, "--json", *engine]
+    printed = subprocess.run(command, capture_output=True, text=True)
+    assert printed.returncode == 0, printed.stderr
     assert json.loads(printed.stdout)["variants"][0]["scores"] == {"0": 6, "1": 7, "2": 8, "3": 9}
     assert len(printed.stderr) < 2000
     runs = project.history.runs

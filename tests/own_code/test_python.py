@@ -11,6 +11,7 @@ from jupyter_client.manager import KernelManager
 import seedwise
 from seedwise.errors import UsageError
 from seedwise.orchestrator.provenance.functions import function_code
+from tests.own_code.scripts import NO_MLFLOW_WRITER
 
 CELLS = """
 import numpy as np, seedwise
@@ -53,7 +54,7 @@ def test_a_notebook_runs_on_ray_and_notices_a_changed_cell(tmp_path):
     try:
         client.start_channels()
         client.wait_for_ready(200)
-        for cell in CELLS.split("---"):
+        for cell in [NO_MLFLOW_WRITER, *CELLS.split("---")]:
             reply = client.execute_interactive(cell, output_hook=printed.append, timeout=400)
             assert reply["content"]["status"] == "ok", "\n".join(reply["content"]["traceback"])
     finally:
@@ -120,6 +121,8 @@ def test_the_study_has_the_search_in_the_spec_s_own_values(project):
         whole = [run.curve("score")[-1] for run in runs if run.reached == 9]
         assert trial.value == (pytest.approx(sum(whole) / len(whole)) if whole else None)
     assert sum(trial.user_attrs["chosen"] for trial in study.trials) == 1
+    runs = seedwise.runs(project.path)
+    assert set(runs[runs["phase"] == "search"]["variant"]) == {"tuned"}
     assert "x" in optuna.importance.get_param_importances(study)
     project.command("study", project.path, "--out", "my study.db")
     stored = optuna.load_study(study_name=None, storage=f"sqlite:///{project.folder}/my study.db")

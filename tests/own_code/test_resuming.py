@@ -7,6 +7,7 @@ import pytest
 from seedwise.errors import SweepError
 from seedwise.orchestrator.execution.forms import script
 from tests.own_code.scripts import only_run
+from tests.servers import s3  # noqa: F401
 
 # `total` comes out right only if every epoch is trained exactly once into the saved state.
 LOOP = """
@@ -87,6 +88,13 @@ def test_more_steps_continue_the_curve(loop, habit):
     assert only_run(project).steps_trained == 6
     if "every" not in habit and "late" not in habit:
         assert trained(project) == [1] * 6
+
+
+def test_the_folder_comes_back_from_s3(loop, s3):
+    store = s3.new_bucket()
+    for steps in (3, 6):
+        (project := loop(steps, {"store": store}, slow=True)).run()
+    assert only_run(project).curve("score") == TOTALS[:6] and trained(project) == [1] * 6
 
 
 def test_a_script_that_runs_far_ahead_loses_no_step(loop):

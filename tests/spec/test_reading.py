@@ -127,6 +127,8 @@ BAD = [
     (HEAD + "params: {lr:0.1}", 4, "space after the colon"),
     (HEAD + "params:\n  epochs: {steps}", 5, "in quotes"),
     (HEAD + "params:\n\tlr: 1", 5, "tab"),
+    (HEAD + "steps:\xa03\nseeds: 2", 5, "no-break space"),
+    ("```yaml\n" + HEAD, 1, "Remove the ```"),
     (HEAD + "params:\n  opt: a\n  m: {value: 1, when: {otp: a}}", 6, "Did you mean 'opt'?"),
     (HEAD + "params:\n  o: {choice: [a]}\n  m: {value: 1, when: {o: b}}", 6, "never b"),
     (HEAD + "params:\n  a: {value: 1, when: {b: 1}}\n  b: {value: 1, when: {a: 1}}", 5, "circle"),

@@ -87,7 +87,7 @@ class Command:
         if self._names:
             cure = suggest(self._metric, self._names)
         elif self._file:
-            cure = f"Make it write that to {self._file.path.name}, at the path that `output` names."
+            cure = f"Make it write that as a key or a comma-separated column of {self._file.path}."
         else:
             line = json.dumps({self._metric: 0.9})
             cure = (

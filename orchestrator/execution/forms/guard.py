@@ -16,7 +16,7 @@ from functools import cache
 
 import psutil
 
-# Inherited by what a run starts. It finds the processes that left the group, as those of torchrun do.
+# Inherited by what a run starts. It finds processes that left the group, as torchrun's do.
 MARK = "SEEDWISE_PROCESS_MARK"
 GRACE_SECONDS = 3.0
 
