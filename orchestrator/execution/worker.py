@@ -51,7 +51,8 @@ class Worker:
 
     def _advance_logged(self) -> Update:
         job = self._job
-        self._log = self._log or self._logging.enter_context(job.store.log(job.stored_as))
+        if self._log is None:
+            self._log = self._logging.enter_context(job.store.log(job.stored_as, job.secrets))
         output = output_to(self._log) if self._capture else contextlib.nullcontext()
         with contextlib.chdir(job.folder), output:
             try:

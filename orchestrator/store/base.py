@@ -1,7 +1,7 @@
 """The contract of a store, and the names of what it holds. One store object serves one sweep."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -65,8 +65,11 @@ class Store(ABC):
         """The keys below a prefix that ends in a slash."""
 
     @abstractmethod
-    def log(self, run: str) -> AbstractContextManager[Path]:
-        """A local file to append a run's output to. It is in the store after the block."""
+    def log(self, run: str, secrets: Iterable[str] = ()) -> AbstractContextManager[Path]:
+        """A local file to append a run's output to. It is in the store after the block.
+
+        A store that copies the file before then masks the `secrets` in the copy.
+        """
 
     @abstractmethod
     def run_folder(self, run: str) -> AbstractContextManager[Path]:

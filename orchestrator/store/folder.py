@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -97,7 +97,7 @@ class FolderStore(Store):
                 yield path.relative_to(self._folder).as_posix()
 
     @contextmanager
-    def log(self, run: str) -> Iterator[Path]:
+    def log(self, run: str, secrets: Iterable[str] = ()) -> Iterator[Path]:
         path = self._folder / log_key(run)
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,17 +6,23 @@ import shutil
 import tarfile
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from seedwise.errors import StoreError
+from seedwise.orchestrator.spec.portable import scrub
 from seedwise.orchestrator.store.base import Append, Store, log_key, run_folder_key
 from seedwise.orchestrator.store.bucket import OUTAGE_SECONDS, Bucket, in_parallel, split
 from seedwise.orchestrator.store.s3_journal import FOLDER, HEAD, S3Journal
 from seedwise.trainables.cache import cache_folder
 
-SAVE_SECONDS = 60.0  # how often a run's folder is looked at, so that a lost node costs little
+SAVE_SECONDS = (
+    60.0  # how often a run's log and folder are looked at, so that a lost node costs little
+)
 QUIET_SECONDS = 5.0  # a folder that changed within this time may hold half a checkpoint
 
 
@@ -63,27 +69,45 @@ class S3Store(Store):
             yield entry.key.removeprefix(self._prefix)
 
     @contextmanager
-    def log(self, run: str) -> Iterator[Path]:
-        with _scratch() as folder:
-            path, before = folder / "run.log", self.get(log_key(run)) or b""
-            path.write_bytes(before)
-            try:
+    def log(self, run: str, secrets: Iterable[str] = ()) -> Iterator[Path]:
+        """A process that dies leaves its file, and the next attempt on that machine stores it."""
+        name, folder = _digest(self.address(log_key(run))), cache_folder("logs")
+        stored = longest = self.get(log_key(run)) or b""
+        for left in folder.glob(f"{name}.*"):
+            if not psutil.pid_exists(int(left.suffix[1:])):
+                longest = max(longest, left.read_bytes(), key=len)
+                left.unlink()
+        (path := folder / f"{name}.{os.getpid()}").write_bytes(longest)
+
+        def save(data: bytes) -> None:
+            nonlocal stored
+            if data != stored:
+                text = scrub(data.decode(errors="surrogateescape"), secrets)
+                self.put(log_key(run), text.encode(errors="surrogateescape"))
+                stored = data
+
+        def save_whole_lines() -> None:
+            data = path.read_bytes()
+            save(data[: data.rfind(b"\n") + 1])  # half a secret would not be masked
+
+        try:
+            save(longest)
+            with _repeatedly(save_whole_lines):
                 yield path
-            finally:
-                if (after := path.read_bytes()) != before:
-                    self.put(log_key(run), after)
+        finally:
+            data = path.read_bytes()
+            path.unlink()
+            save(data)
 
     @contextmanager
     def run_folder(self, run: str) -> Iterator[Path]:
-        with _scratch() as scratch:
-            folder = _RunFolder(self._bucket, f"{self._prefix}{run_folder_key(run)}.tar", scratch)
-            saver = threading.Thread(target=folder.save_at_times, daemon=True)
-            saver.start()
+        with tempfile.TemporaryDirectory(prefix="seedwise-") as scratch:
+            key = f"{self._prefix}{run_folder_key(run)}.tar"
+            folder = _RunFolder(self._bucket, key, Path(scratch))
             try:
-                yield folder.path
+                with _repeatedly(lambda: folder.save(if_at_rest=True)):
+                    yield folder.path
             finally:
-                folder.closed.set()
-                saver.join()
                 folder.save()
 
     def delete_run_folder(self, run: str) -> None:
@@ -97,8 +121,7 @@ class S3Store(Store):
         return [name for name, head in zip(names, heads, strict=True) if head]
 
     def local_folder(self) -> Path:
-        digest = hashlib.sha256(self.root.encode()).hexdigest()[:12]
-        return cache_folder(f"stores/{self._bucket.name}-{digest}")
+        return cache_folder(f"stores/{self._bucket.name}-{_digest(self.root)}")
 
 
 class _RunFolder:
@@ -106,7 +129,7 @@ class _RunFolder:
 
     def __init__(self, bucket: Bucket, key: str, scratch: Path) -> None:
         self._bucket, self._key, self._archive = bucket, key, scratch / "folder.tar"
-        self.path, self.closed = scratch / "folder", threading.Event()
+        self.path = scratch / "folder"
         self.path.mkdir()
         if bucket.download(key, self._archive):
             with tarfile.open(self._archive) as archive:
@@ -115,20 +138,17 @@ class _RunFolder:
             self._archive.unlink()
         self._saved = self._stamp()
 
-    def save(self, if_still: object = None) -> None:
-        if (stamp := self._stamp()) != self._saved:
-            shutil.make_archive(str(self._archive.with_suffix("")), "tar", self.path)
-            if if_still is None or if_still == self._stamp():
-                self._bucket.upload(self._archive, self._key)
-                self._saved = stamp
-            self._archive.unlink()
-
-    def save_at_times(self) -> None:
-        while not self.closed.wait(SAVE_SECONDS):
-            with suppress(OSError, StoreError):  # the script is at work; the last save reports
-                stamp = self._stamp()
-                if not self.closed.wait(QUIET_SECONDS):
-                    self.save(if_still=stamp)
+    def save(self, *, if_at_rest: bool = False) -> None:
+        if (stamp := self._stamp()) == self._saved:
+            return
+        newest = max((changed for _, changed in stamp.values()), default=0)
+        if if_at_rest and time.time() - newest / 1e9 < QUIET_SECONDS:
+            return
+        shutil.make_archive(str(self._archive.with_suffix("")), "tar", self.path)
+        if not if_at_rest or stamp == self._stamp():
+            self._bucket.upload(self._archive, self._key)
+            self._saved = stamp
+        self._archive.unlink()
 
     def _stamp(self) -> dict[Path, tuple[int, int]]:
         stats = {path: os.lstat(path) for path in self.path.rglob("*")}
@@ -136,6 +156,20 @@ class _RunFolder:
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="seedwise-") as folder:
-        yield Path(folder)
+def _repeatedly(save: Callable[[], None]) -> Iterator[None]:
+    def repeat() -> None:
+        while not ended.wait(SAVE_SECONDS):
+            with suppress(OSError, StoreError):  # the run is at work; the last save reports
+                save()
+
+    ended, saver = threading.Event(), threading.Thread(target=repeat, daemon=True)
+    saver.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        saver.join()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -1,7 +1,10 @@
 """What only a store on S3 has to cope with."""
 
+import pickle
 import random
 import socket
+import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -11,9 +14,8 @@ from seedwise.errors import SeedwiseError, StoreError, UsageError
 from seedwise.orchestrator.store import bucket, open_store, s3_journal
 from seedwise.orchestrator.store import s3 as s3_store
 from seedwise.orchestrator.store.s3 import S3Store
+from tests.project import wait_for
 from tests.servers import s3  # noqa: F401
-
-# ruff: noqa: F811
 
 
 @pytest.fixture
@@ -113,11 +115,27 @@ def test_a_run_folder_is_stored_while_its_run_goes_on(store, monkeypatch):
     monkeypatch.setattr(s3_store, "QUIET_SECONDS", 0.02)
     with store.run_folder("run") as folder:
         (folder / "last.ckpt").write_text("epoch 3")
-        deadline = time.monotonic() + 60
-        while not list(store.keys("runs/")) and time.monotonic() < deadline:
-            time.sleep(0.05)
+        wait_for(lambda: list(store.keys("runs/")))
         with store.run_folder("run") as on_the_next_node:
             assert (on_the_next_node / "last.ckpt").read_text() == "epoch 3"
+
+
+def test_a_log_is_stored_masked_while_its_run_goes_on_and_after_its_process_died(
+    store, monkeypatch
+):
+    script = (
+        "import os, pickle, sys\n"
+        "with pickle.load(sys.stdin.buffer).log('run') as path:\n"
+        "    path.write_text('last words: hunter2\\n'); os._exit(1)"
+    )
+    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(store))
+    monkeypatch.setattr(s3_store, "SAVE_SECONDS", 0.02)
+    with store.log("run", ["hunter2"]) as path:
+        assert store.get("logs/run.log") == b"last words: ***\n"
+        with path.open("a") as file:
+            file.write("again hunter2\nand hunt")
+        wait_for(lambda: store.get("logs/run.log") == b"last words: ***\nagain ***\n")
+    assert not list(path.parent.glob(f"{path.stem}.*"))
 
 
 def test_a_large_value_goes_up_in_parts(store, monkeypatch):
