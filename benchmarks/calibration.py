@@ -27,6 +27,7 @@ from seedwise.orchestrator.views.report.trials import trials_of
 Rng = np.random.Generator
 # Gives scores as (sweeps, variants, seeds), the baseline first; or curves, with steps after that.
 World = Callable[[Rng, tuple[int, int, int]], Floats]
+Designs = dict[str, list[tuple[int, int]]]
 # What a user declares in turn, as (min, max) seeds. A verdict at any turn counts.
 DESIGNS = {
     "fixed": [(5, 5)],
@@ -57,12 +58,14 @@ def _read(scores: Floats) -> Floats:
     return scores[None] if scores.ndim == 3 else read_at(scores, peak_steps(scores))
 
 
-def false_verdicts(world: World, comparisons: int, sweeps: int, rng: Rng) -> dict[str, float]:
+def false_verdicts(
+    world: World, comparisons: int, sweeps: int, rng: Rng, designs: Designs = DESIGNS
+) -> dict[str, float]:
     """By design, the share of sweeps with any verdict at all."""
-    counts = dict.fromkeys(DESIGNS, 0)
+    counts = dict.fromkeys(designs, 0)
     for start in range(0, sweeps, CHUNK):
         scores = world(rng, (min(CHUNK, sweeps - start), comparisons + 1, MOST_SEEDS))
-        for name, declared in DESIGNS.items():
+        for name, declared in designs.items():
             counts[name] += verdicts(scores, declared)[0].any(axis=(1, 2)).sum()
     return {name: count / sweeps for name, count in counts.items()}
 
@@ -127,16 +130,16 @@ LIMITS: dict[str, World] = {
 }
 
 
-def error_table(worlds: dict[str, World], sweeps: int, rng: Rng) -> Iterator[str]:
+def error_table(worlds: dict[str, World], designs: Designs, sweeps: int, rng: Rng) -> Iterator[str]:
     """Prints the table, and yields the cases that are over their bound."""
     families = " / ".join(map(str, FAMILIES))
-    print(f"\n| false verdicts, % of sweeps ({families} comparisons) | {' | '.join(DESIGNS)} |")
-    print("|:--" + "|--:" * len(DESIGNS) + "|")
+    print(f"\n| false verdicts, % of sweeps ({families} comparisons) | {' | '.join(designs)} |")
+    print("|:--" + "|--:" * len(designs) + "|")
     for name, world in worlds.items():
-        rates = [false_verdicts(world, family, sweeps, rng) for family in FAMILIES]
-        cells = [" / ".join(f"{100 * rate[design]:.1f}" for rate in rates) for design in DESIGNS]
+        rates = [false_verdicts(world, family, sweeps, rng, designs) for family in FAMILIES]
+        cells = [" / ".join(f"{100 * rate[design]:.1f}" for rate in rates) for design in designs]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        for design, declared in DESIGNS.items():
+        for design, declared in designs.items():
             bound = ALPHA * (1 + RESERVE * (len(declared) > 1))
             if max(rate[design] for rate in rates) > bound + _error(sweeps):
                 yield f"{name}, {design}"
@@ -200,9 +203,11 @@ def main() -> None:
         parser.error(f"{options.tables} holds no .csv or .csv.gz file")
     worlds = WORLDS | {f"resampled: {path.name.split('.')[0]}": resampled(path) for path in paths}
     print(f"{options.sweeps:,} sweeps a case; tolerance {100 * _error(options.sweeps):.2f} points.")
-    broken = list(error_table(worlds, options.sweeps, rng))
+    broken = list(error_table(worlds, DESIGNS, options.sweeps, rng))
     print("\nKnown limits, held to no bound:")
-    list(error_table(LIMITS, options.sweeps, rng))
+    list(error_table(LIMITS, DESIGNS, options.sweeps, rng))
+    coarse = {name: WORLDS[name] for name in ("normal", "50% of runs collapse")}
+    list(error_table(coarse, {"3 seeds": [(3, 3)], "4 seeds": [(4, 4)]}, options.sweeps, rng))
     broken += power_table(options.sweeps, rng)
     broken += noise_table(options.noise_sweeps, rng)
     if broken:

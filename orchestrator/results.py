@@ -16,6 +16,7 @@ from seedwise.orchestrator.planning.confirmation import (
     scored_metrics,
 )
 from seedwise.orchestrator.spec.model import Arm
+from seedwise.orchestrator.stats.estimates import DIVERGED
 from seedwise.orchestrator.stats.judging import Judgement
 from seedwise.orchestrator.stats.samples import Pair, Sample, Scoring
 from seedwise.orchestrator.stats.summaries import (
@@ -98,6 +99,7 @@ class Results:
         return pd.DataFrame(self.to_records())
 
 
+@DIVERGED
 def results_from(
     samples: Sequence[Sample],
     pairs: Sequence[Pair],
@@ -167,7 +169,7 @@ def _add_search(variant: Variant, history: History, arm: Arm) -> None:
     runs = [run for config in configs for run in history.runs_of.get(config, {}).values()]
     variant.configs_tried = len(configs)
     variant.steps_trained = sum(run.steps_trained for run in runs)
-    variant.seconds = sum(run.seconds for run in runs)
+    variant.seconds = math.fsum(run.seconds for run in runs)
     for config in winners:
         if config == variant.config:
             continue

@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 ALPHA = 0.05
 # Relative to the scores, a gap this small is floating-point rounding, as in 0.1 + 0.2 against 0.3.
 ROUNDING = 1e-13
+# The square of a diverged score may overflow. The error is then infinite, which is the truth.
+DIVERGED = np.errstate(over="ignore", invalid="ignore")
 
 
 @dataclass(frozen=True, slots=True)

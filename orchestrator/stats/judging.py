@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from seedwise.orchestrator.stats.estimates import ALPHA, Estimate
+from seedwise.orchestrator.stats.estimates import ALPHA, DIVERGED, Estimate
 from seedwise.orchestrator.stats.looks import allowance, share_of_look
 from seedwise.orchestrator.stats.samples import Pair
 from seedwise.orchestrator.stats.verdicts import decide
@@ -28,6 +28,7 @@ class Judgement:
     next_alpha: float = ALPHA  # the level at which it would be tested on more seeds
 
 
+@DIVERGED
 def judge(pairs: Sequence[Pair], sizes: tuple[int, ...], counted: bool = False) -> list[Judgement]:
     """Each pair is tested on its first `size` seeds, for each size in turn until it is resolved.
 

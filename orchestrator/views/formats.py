@@ -46,9 +46,9 @@ def as_csv(results: Results) -> str:
 
 
 def as_markdown(results: Results) -> str:
-    blocks = [f"**{_markdown(wording.heading(results))}**"]
+    blocks = [f"**{markdown_text(wording.heading(results))}**"]
     blocks += [_markdown_table(table) for table in _tables(results)]
-    blocks += ["\n".join(f"- {_markdown(line)}" for line in _sentences(results))]
+    blocks += ["\n".join(f"- {markdown_text(line)}" for line in _sentences(results))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -84,7 +84,7 @@ def _spreadsheet_cell(value: Any) -> Any:
     return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + wording.printable(value)
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     # An underscore inside a word is plain text already, and names are full of them.
     text = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", wording.printable(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -92,10 +92,10 @@ def _markdown(text: str) -> str:
 
 def _markdown_table(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(_markdown, cells))} |"
+        return f"| {' | '.join(map(markdown_text, cells))} |"
 
     rule = [":--"] * table.labels + ["--:"] * (len(table.header) - table.labels)
-    title = f"{_markdown(table.title)}:\n"
+    title = f"{markdown_text(table.title)}:\n"
     return "\n".join([title, line(table.header), line(rule), *map(line, table.rows)])
 
 

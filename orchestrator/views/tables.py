@@ -129,7 +129,7 @@ def metrics_table(results: Results) -> Table:
         if not all(map(math.isfinite, scores)):
             return "not finite"
         spread = f" ± {stdev(scores):#.2g}" if len(scores) > 1 else ""
-        return f"{fmean(scores):.4g}{spread}" if scores else NOTHING
+        return f"{fmean(scores):#.4g}{spread}" if scores else NOTHING
 
     def cells(v: Variant, _: Numbers) -> dict[str, str]:
         return {name: cell(list(v.metrics.get(name, {}).values())) for name in shown}

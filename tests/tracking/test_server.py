@@ -1,7 +1,5 @@
 """The writer process and `seedwise ui`, against a real MLflow server."""
 
-import re
-import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,24 +8,7 @@ import pytest
 import requests
 from mlflow import MlflowClient
 
-from tests.project import Project, finish, is_alive, wait_for
 from tests.tracking.shown import assert_mirrored
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    """A finished sweep, and the address at which `seedwise ui` shows it."""
-    project = Project(tmp_path_factory.mktemp("ui") / "what? 100% café")
-    project.command("run", "sweep.yaml", "--debug")
-    process = project.start("ui", "sweep.yaml", "--port", "0", "--no-browser")
-    try:
-        project.address = re.search(r"http://[\d.:]+", process.stdout.readline())[0]
-        project.family = psutil.Process(process.pid).children(recursive=True)
-        yield project
-    finally:
-        process.send_signal(signal.SIGINT)
-        finish(process, 130)
-    wait_for(lambda: not any(map(is_alive, project.family)))
 
 
 class Proxy(BaseHTTPRequestHandler):

@@ -7,13 +7,30 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from seedwise.orchestrator.history import History, Run
-from seedwise.orchestrator.results import Results, results_of
+from seedwise.orchestrator.planning.confirmation import scored_metrics
+from seedwise.orchestrator.results import Results
 from seedwise.orchestrator.spec.model import Arm
+from seedwise.orchestrator.stats.curves import aligned
+from seedwise.orchestrator.stats.judging import WAITING
+from seedwise.orchestrator.stats.samples import Sample
 from seedwise.orchestrator.stats.summaries import Comparison, Variant
+from seedwise.orchestrator.views.palette import colours
 from seedwise.orchestrator.views.wording import finding
 from seedwise.search_spaces.space import MISSING, Params, flatten, label, look_up
 
 Point = tuple[str, float, int, float]  # metric, value, step, time
+SUMMARISED = (
+    *("mean", "sd", "median", "iqm", "worst", "failed", "collapsed", "collapse_bound"),
+    *("fluctuation", "configs_tried", "steps_trained", "seconds"),
+)
+COMPARED = (
+    *("difference", "p", "p_exact", "improvement", "sd_ratio", "p_spread", "p_collapse"),
+    *("ahead_from", "seeds_needed"),
+)
+FIGURES = {*SUMMARISED, *COMPARED, "seeds"} | {
+    f"{stem}_{end}" for stem in ("interval", "difference") for end in ("low", "high")
+}
+SEARCH_SCORE = "search_score"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,22 +46,35 @@ class Entry:
     params: Params = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     points: list[Point] = field(default_factory=list)
+    colour: str | None = None
+    is_summary: bool = False  # its points never grow: if one changes, the run is made anew
 
 
-def variant_entries(history: History, *, is_live: bool) -> Iterator[Entry]:
-    results = results_of(history)
+def variant_entries(history: History, results: Results, *, is_live: bool) -> Iterator[Entry]:
+    """Figures appear once they are settled, since MLflow cannot take a point back."""
+    spec, began = history.spec, history.starts[0].time
+    colour = colours(results)
+    is_over = history.state == "finished" or not is_live
+    is_judged = is_over or not any(c.more_seeds or c.reason == WAITING for c in results.comparisons)
+    unfinished = "RUNNING" if is_live else "KILLED"
     for arm, (variant, comparison), sample in zip(
-        history.spec.arms, results.rows(), results.samples, strict=True
+        spec.arms, results.rows(), results.samples, strict=True
     ):
         configs = history.proposed.get(arm.key, ())
         runs = [run for config in configs for run in history.runs_of.get(config, {}).values()]
-        began = history.starts[0].time
-        updated = max([history.starts[-1].time, *(run.updated for run in runs)])
-        points = [(name, value, 0, updated) for name, value in _figures(variant, comparison)]
-        if curves := list(sample.curves.values()):
-            mean = np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0).tolist()
-            points += [(history.spec.metric, v, step, updated) for step, v in enumerate(mean, 1)]
-        unfinished = "RUNNING" if is_live else "KILLED"
+        updated = max([began, *(run.updated for run in runs)])
+        figures = _figures(comparison, COMPARED, "difference") if comparison and is_judged else {}
+        points = []
+        if is_over or variant.runs == len(spec.seeds):
+            figures = _figures(variant, SUMMARISED, "interval") | {"seeds": variant.runs} | figures
+            points = _mean_curve(sample, curve_name(spec.metric), updated)
+            # Its other metrics, such as test results, as means over the seeds.
+            others = {name: np.mean([*seeds.values()]) for name, seeds in variant.metrics.items()}
+            figures |= {
+                name: v for name, v in others.items() if name not in {*FIGURES, spec.metric}
+            }
+        # The mean goes first, since MLflow's Compare page plots the first metric that it finds.
+        points[:0] = [(n, float(v), 0, updated) for n, v in figures.items() if math.isfinite(v)]
         yield Entry(
             key=arm.key,
             name=arm.key,
@@ -54,7 +84,13 @@ def variant_entries(history: History, *, is_live: bool) -> Iterator[Entry]:
             params={"variant": arm.variant} | flatten(arm.setting | variant.params),
             tags={"level": "variant"} | _verdict(results, comparison),
             points=points,
+            colour=colour[arm.variant],
+            is_summary=True,
         )
+
+
+def curve_name(metric: str) -> str:
+    return f"{metric} by step" if metric in FIGURES else metric
 
 
 def config_entries(history: History, arm: Arm, config: str, *, is_live: bool) -> Iterator[Entry]:
@@ -68,7 +104,11 @@ def config_entries(history: History, arm: Arm, config: str, *, is_live: bool) ->
     updated = max(run.updated for run in runs)
     tried = [run for run in runs if run.is_search and run.steps and not run.failure]
     furthest = max((len(run.steps) for run in tried), default=0)
-    last = [run.steps[-1].get(metric, math.nan) for run in tried if len(run.steps) == furthest]
+    longest = (
+        scored_metrics(run, arm, history.spec) for run in tried if len(run.steps) == furthest
+    )
+    last = [metrics.get(metric, math.nan) for metrics in longest]
+    figures = {SEARCH_SCORE: float(np.mean(last)), "steps": furthest} if last else {}
     yield Entry(
         key=key,
         name=" ".join(shown)[:200] or f"config {config}",
@@ -76,10 +116,10 @@ def config_entries(history: History, arm: Arm, config: str, *, is_live: bool) ->
         status="FAILED" if all(run.failure for run in runs) else "FINISHED",
         began=min(run.began for run in runs),
         updated=updated,
-        params=flatten(params),
+        params={"variant": arm.variant} | flatten(params),
         tags={"level": "config", "config": config}
         | {"winner": str(bool(choice and choice.config == config)).lower()},
-        points=[("search_score", float(np.mean(last)), furthest, updated)] if last else [],
+        points=[(name, value, furthest, updated) for name, value in figures.items()],
     )
     for run in runs:
         yield _run_entry(run, key, params, is_live)
@@ -92,8 +132,7 @@ def _run_entry(run: Run, parent: str, params: Params, is_live: bool) -> Entry:
         for name, value in metrics.items()
     ]
     points += [(name, value, len(run.steps), run.updated) for name, value in run.test.items()]
-    is_under_way = len(run.steps) > run.reached
-    status = ("RUNNING" if is_live else "KILLED") if is_under_way else "FINISHED"
+    status = ("RUNNING" if is_live else "KILLED") if run.is_under_way else "FINISHED"
     return Entry(
         key=f"{parent}/{run.seed}",
         name=f"seed {run.seed}",
@@ -109,22 +148,28 @@ def _run_entry(run: Run, parent: str, params: Params, is_live: bool) -> Entry:
     )
 
 
-def _figures(variant: Variant, comparison: Comparison | None) -> Iterator[tuple[str, float]]:
-    figures = {"mean": variant.mean, "sd": variant.sd, "worst_seed": variant.worst}
-    figures |= {"seeds": len(variant.scores), "failed": variant.failed}
-    figures |= dict(zip(("interval_low", "interval_high"), variant.interval or (), strict=False))
-    if comparison:
-        figures |= {"difference": comparison.difference, "p": comparison.p}
-        ends = ("difference_low", "difference_high")
-        figures |= dict(zip(ends, comparison.interval or (), strict=False))
-    return ((name, float(value)) for name, value in figures.items() if value is not None)
+def _figures(source: Variant | Comparison, names: tuple[str, ...], stem: str) -> dict[str, float]:
+    figures = {name: getattr(source, name) for name in names}
+    figures |= dict(zip((f"{stem}_low", f"{stem}_high"), source.interval or (), strict=False))
+    return {name: value for name, value in figures.items() if value is not None}
+
+
+def _mean_curve(sample: Sample, name: str, time: float) -> list[Point]:
+    if not sample.curves:
+        return []
+    steps, curves = aligned(list(sample.curves.values()))
+    means = zip(steps.tolist(), curves.mean(axis=0).tolist(), strict=True)
+    return [(name, mean, step, time) for step, mean in means]
 
 
 def _verdict(results: Results, comparison: Comparison | None) -> dict[str, str]:
     if comparison is None:
         return {"verdict": "baseline"}
-    sentence = str(finding(comparison, results))
-    return {"verdict": comparison.verdict, "baseline": comparison.baseline, "finding": sentence}
+    return {
+        "verdict": "pending" if comparison.reason == WAITING else comparison.verdict,
+        "baseline": comparison.baseline,
+        "finding": str(finding(comparison, results)),
+    }
 
 
 def _short(value: object) -> str:

@@ -15,13 +15,15 @@ from seedwise.orchestrator.history import History
 from seedwise.orchestrator.results import results_of
 from seedwise.orchestrator.views.mlflow.entries import Entry, config_entries, variant_entries
 from seedwise.orchestrator.views.mlflow.experiments import experiment_id
-from seedwise.orchestrator.views.mlflow.front import LINKS, NOTE, experiment_tags
+from seedwise.orchestrator.views.mlflow.front import NOTE, experiment_tags
 from seedwise.orchestrator.views.mlflow.names import safe
 from seedwise.search_spaces.space import label
 
 KEY, DIGEST = "seedwise.key", "seedwise.digest"
 PARENT, NAME = "mlflow.parentRunId", "mlflow.runName"
 REPORT, MOST_REPORTS = "seedwise.report", 12
+OUR_NOTE = "mlflow.note.seedwise"  # MLflow's page hides tags that start with its name
+BOOKKEEPING = {KEY, DIGEST, REPORT}
 MAX_VALUE = 6000
 ONE_REQUEST = 900  # entities; the client splits a larger batch, and sends its tags first
 
@@ -49,7 +51,7 @@ class Mirror:
         name = history.spec.name
         self.experiment_id = experiment_id(self._client, name, history.created, artifacts)
         self._shown = self._read_runs()
-        self._tags = dict(self._client.get_experiment(self.experiment_id).tags)
+        self._offered: dict[str, str] = {}  # the experiment's tags, as last sent
 
     def sync(self, configs: set[str] | None, *, is_live: bool) -> None:
         """Sends the variants, and these configs with their runs; None means all."""
@@ -65,10 +67,7 @@ class Mirror:
                     self._send(config_entries(history, arm, config, is_live=is_live))
         if configs is None:
             self._close_strays({variant.key for variant in variants}, is_live)
-        for name, value in experiment_tags(history, results, self.experiment_id).items():
-            if self._tags.get(name) != value and not self._is_users_note(name):
-                self._client.set_experiment_tag(self.experiment_id, name, value)
-                self._tags[name] = value
+        self._tag_experiment(experiment_tags(history, results, self.experiment_id))
 
     def attach_report(self, render: Callable[[], str]) -> None:
         """Gives the first variants the report as an artifact, unless theirs is up to date."""
@@ -82,8 +81,16 @@ class Mirror:
                 self._client.set_tag(shown.id, REPORT, version)
                 shown.report = version
 
-    def _is_users_note(self, name: str) -> bool:
-        return name == NOTE and not self._tags.get(NOTE, LINKS).startswith(LINKS)
+    def _tag_experiment(self, tags: dict[str, str]) -> None:
+        """A description that a user has edited stands. A copy of ours shows whether they have."""
+        if tags == self._offered:
+            return
+        held = self._client.get_experiment(self.experiment_id).tags
+        is_edited = held.get(NOTE) not in (None, held.get(OUR_NOTE), tags[NOTE])
+        for name, value in (tags | {OUR_NOTE: tags[NOTE]}).items():
+            if held.get(name) != value and not (is_edited and name in (NOTE, OUR_NOTE)):
+                self._client.set_experiment_tag(self.experiment_id, name, value)
+        self._offered = tags
 
     def _send(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -102,6 +109,7 @@ class Mirror:
         own_tags = {f"seedwise.{name}": value[:MAX_VALUE] for name, value in entry.tags.items()}
         names = {safe(point[0]) for point in entry.points} | own_tags.keys()
         tags = own_tags | {NAME: entry.name} | ({PARENT: parent.id} if parent else {})
+        tags |= {"mlflow.runColor": entry.colour} if entry.colour else {}
         latest = {safe(name): value for name, value, *_ in entry.points if entry.is_summary}
         if shown and not (
             shown.params.items() <= params.items()
@@ -152,11 +160,7 @@ class Mirror:
             if (key := tags.get(KEY)) is None:
                 continue  # the user's own
             if key and key not in found:
-                ours = {name for name in tags if name.startswith("seedwise.")} - {
-                    KEY,
-                    DIGEST,
-                    REPORT,
-                }
+                ours = {name for name in tags if name.startswith("seedwise.")} - BOOKKEEPING
                 shown = _Shown(run.info.run_id, run.info.status, tags.get(DIGEST, ""), is_deleted)
                 shown.params, shown.names = run.data.params, ours | run.data.metrics.keys()
                 shown.latest, shown.report = run.data.metrics, tags.get(REPORT, "")

@@ -26,6 +26,7 @@ def serve(sweep: Sweep, say: Callable[[str], None], *, port: int | None, browser
     os.environ.update(PRIVATE | IMPATIENT | {"MLFLOW_LOGGING_LEVEL": "ERROR"})
     from filelock import Timeout
 
+    from seedwise.orchestrator.views.mlflow import front
     from seedwise.orchestrator.views.mlflow.writer import Writer, sole_writer
 
     where, writer = destination(sweep), None
@@ -48,7 +49,7 @@ def serve(sweep: Sweep, say: Callable[[str], None], *, port: int | None, browser
     except Exception as error:
         message = f"MLflow at {where.uri} cannot be reached: {error}"
         raise SeedwiseError(redact(f"{message[:400]}. Check the spec's `mlflow`.")) from None
-    page = f"#/experiments/{experiment}/runs" if experiment else ""
+    page = front.page(experiment) if experiment else ""
     if where.artifacts is None:
         is_web = where.uri.startswith("http")
         address = f"{where.uri.rstrip('/')}/{page}" if is_web else where.uri

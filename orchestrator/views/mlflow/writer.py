@@ -40,9 +40,16 @@ class Writer:
         mirror = mirror or self._connect()
         if records or needs_all:
             mirror.sync(None if needs_all else changed, is_live=is_live)
+        if history.state == "finished":
+            mirror.attach_report(self._report)
         self._mirror, self._was_live, self._winners = mirror, is_live, winners
         self._starts = len(history.starts)
         return mirror.experiment_id
+
+    def _report(self) -> str:
+        from seedwise.orchestrator.views.report import report_of
+
+        return report_of(self._history, self._where.store).html()
 
     def _connect(self) -> Mirror:
         # Two sweeps of one store would otherwise both create the database's tables.

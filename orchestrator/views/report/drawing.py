@@ -13,14 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from seedwise.orchestrator.results import Results
+from seedwise.orchestrator.views.palette import GREY
 from seedwise.orchestrator.views.wording import printable
 
 WIDTH = 9.6  # inches
-GREY, INK = "#7b8494", "#1d2433"
-# After Okabe and Ito: these stay distinct with any common colour blindness.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31")
-VERDICT_COLOURS = {"better": "#0a7d4f", "worse": "#c23028", "unresolved": "#8a6400"}
 MANY_POINTS = 400  # more than this are embedded as an image, to keep files small
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -64,12 +60,6 @@ def plain(text: str, limit: int = 44) -> str:
     text = printable(text)
     short = text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
     return short.replace("$", r"\$")
-
-
-def colours(results: Results) -> dict[str, str]:
-    others = dict.fromkeys(v.name for v in results.variants if v.name != results.baseline)
-    cycle = {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(others)}
-    return {results.baseline: GREY} | cycle
 
 
 def panels(

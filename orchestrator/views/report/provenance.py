@@ -56,7 +56,7 @@ def provenance_tables(history: History) -> list[Table]:
     kept = {name for earlier in history.starts for name in earlier.kept}
     files = [
         [name, digest + " (changed during the sweep; earlier runs were kept)" * (name in kept)]
-        for name, digest in start.fingerprints.items()
+        for name, digest in sorted(start.fingerprints.items())
     ]
     versions = [
         [

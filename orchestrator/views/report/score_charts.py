@@ -12,13 +12,9 @@ from seedwise.orchestrator.stats.estimates import Floats, mean_of
 from seedwise.orchestrator.stats.samples import Sample
 from seedwise.orchestrator.stats.summaries import Comparison, Variant
 from seedwise.orchestrator.views.extras import Chart
+from seedwise.orchestrator.views.palette import GREY, INK, PALETTE, VERDICT_COLOURS, colours
 from seedwise.orchestrator.views.report.drawing import (
-    GREY,
-    INK,
     MANY_POINTS,
-    PALETTE,
-    VERDICT_COLOURS,
-    colours,
     omitted,
     panels,
     plain,

@@ -11,13 +11,10 @@ from matplotlib.colors import Normalize
 from seedwise.orchestrator.results import Results
 from seedwise.orchestrator.spec.model import Spec
 from seedwise.orchestrator.views.extras import Chart
+from seedwise.orchestrator.views.palette import INK, PALETTE, VERDICT_COLOURS, colours
 from seedwise.orchestrator.views.report.drawing import (
-    INK,
     MANY_POINTS,
-    PALETTE,
-    VERDICT_COLOURS,
     WIDTH,
-    colours,
     omitted,
     panels,
     plain,
