@@ -349,6 +349,9 @@ def test_a_sweep_survives_an_s3_outage_a_cut_link_a_crash_and_the_loss_of_the_he
     lab.hosts["worker1"].link("down")
     lab.hosts["worker2"].crash()
     wait_for(lambda: follower.err().count("interrupted; trying again") == 2, 400)
+    # Until the driver knows that both are gone, it may start a later seed, which the gate holds.
+    wait_for(lambda: lab.head.run("ray list nodes --format json").count('"DEAD"') == 2, 400)
+    time.sleep(3)
     let_pass(9, hosts=1)
 
     for name in NODES:
