@@ -157,7 +157,8 @@ def _choice(kind: str, nodes: Any, path: KeyPath, name: str) -> tuple[Choice, li
     if not isinstance(nodes, list) or not nodes:
         message = f"{kind} takes a list that is not empty, as in [a, b], but has {label(nodes)}."
         raise SpaceError(path, message)
-    options, nested, seen = [], [], set()
+    options: list[Any] = []
+    nested, seen = [], set()
     for index, node in enumerate(nodes):
         if canonical(node) in seen:
             raise SpaceError(path, f"{kind} lists {label(node)} twice. Remove one.")
@@ -211,7 +212,8 @@ def _in_order(parameters: list[Parameter]) -> list[Parameter]:
         by_root.setdefault(parameter.path[0], []).append(parameter)
     sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(by_name, ()))
     for parameter in parameters:
-        sorter.add(parameter.name, *(parameter.inside or ())[:1])  # type: ignore[arg-type]
+        if parameter.inside:
+            sorter.add(parameter.name, parameter.inside[0])
         for condition in parameter.when:
             others = by_root.get(condition.path[0], [])
             sorter.add(parameter.name, *(p.name for p in others if related(p.path, condition.path)))

@@ -188,7 +188,7 @@ def label(value: Any) -> str:
 
 
 def flatten(values: Params, separator: str = ".") -> Params:
-    flat = {}
+    flat: Params = {}
     for key, value in values.items():
         if isinstance(value, dict) and value:
             flat |= {f"{key}{separator}{k}": v for k, v in flatten(value, separator).items()}

@@ -9,10 +9,6 @@ from seedwise.errors import UsageError
 from seedwise.orchestrator.cli.options import JsonOption, SetOption, SpecArgument, StoreOption
 
 
-def _flag(name: str, text: str) -> typer.models.OptionInfo:
-    return typer.Option(name, help=text)  # type: ignore[no-any-return]
-
-
 def run(
     spec: SpecArgument,
     store: StoreOption = None,
@@ -20,11 +16,21 @@ def run(
     address: Annotated[
         str | None, typer.Option(help="Join this Ray cluster: auto or HOST:PORT.")
     ] = None,
-    debug: Annotated[bool, _flag("--debug", "Train in this process, without Ray.")] = False,
-    fresh: Annotated[bool, _flag("--fresh", "Start anew, keeping old results aside.")] = False,
-    keep: Annotated[bool, _flag("--keep", "Old results count though files changed.")] = False,
-    verify: Annotated[bool, _flag("--verify", "The same, if a replay gives equal steps.")] = False,
-    retry_failed: Annotated[bool, _flag("--retry-failed", "Try failed runs again.")] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Train in this process, without Ray.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Start anew, keeping old results aside.")
+    ] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Old results count though files changed.")
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="The same, if a replay gives equal steps.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try failed runs again.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run, resume or extend a sweep, and give its verdict."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from seedwise.errors import suggest
 from seedwise.orchestrator.execution.job import MisuseError
@@ -34,7 +35,7 @@ def require(metrics: Metrics, key: str, name: str, reported: object) -> float:
 
 
 def _flat(
-    values: Mapping[object, object], prefix: str, separator: str, depth: int
+    values: Mapping[Any, object], prefix: str, separator: str, depth: int
 ) -> Iterator[tuple[str, float]]:
     for key, value in values.items():
         if type(value) is float:

@@ -7,7 +7,6 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from seedwise.errors import SpecError
@@ -54,8 +53,7 @@ def module_files(name: str, roots: Iterable[Path]) -> list[Path]:
 
 def installed_root(name: str) -> Path | None:
     """The folder on Python's path that holds a top-level module."""
-    finders = (finder.find_spec(name, None) for finder in [PathFinder, *sys.meta_path])
-    spec = next(filter(None, finders), None)
+    spec = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
     if spec and spec.submodule_search_locations:
         return Path(next(iter(spec.submodule_search_locations))).parent
     return Path(spec.origin).parent if spec and spec.origin else None

@@ -1,7 +1,6 @@
 """Checks an arm against the built-in that it names, and fills in what the built-in knows."""
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -24,18 +23,15 @@ def builtin_of(arm: Arm) -> Builtin | None:
     return builtins().get(target)
 
 
-def corners(space: Space) -> Iterator[Params]:
+def corners(space: Space) -> list[Params]:
     """A few configs that between them use every option and both ends of every range."""
-    seen = set()
-    for chosen in space.searched or [None]:  # type: ignore[list-item]
-        for position in range(len(extremes(chosen))) if chosen else [0]:
-            for others in (0, -1):
-                _, params = space.draw(
-                    lambda p: extremes(p)[position if p is chosen else others]  # noqa: B023
-                )
-                if canonical(params) not in seen:
-                    seen.add(canonical(params))
-                    yield params
+
+    def config(varied: dict[str, float], others: int) -> Params:
+        return space.draw(lambda p: varied.get(p.name, extremes(p)[others]))[1]
+
+    changes = [{p.name: value} for p in space.searched for value in extremes(p)]
+    configs = (config(varied, others) for varied in changes or [{}] for others in (0, -1))
+    return list({canonical(params): params for params in configs}.values())
 
 
 def validated(arm: Arm, origin: Origin, builtin: Builtin, stand_ins: StandIns) -> list[BaseModel]:

@@ -6,7 +6,7 @@ duplicate key win, and expand aliases without bound.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -197,7 +197,7 @@ class _Reader:
                 first = own[key.value].where
                 self._fail(key, f"duplicate key {key.value!r}, first at {first}. Remove one.")
             else:
-                own[key.value] = Node(**vars(child) | {"where": self.at(key.start_mark)})
+                own[key.value] = replace(child, where=self.at(key.start_mark))
         return merged | own
 
     def _fail(self, event: yaml.Event, message: str) -> NoReturn:
