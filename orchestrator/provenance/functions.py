@@ -3,7 +3,6 @@
 import dis
 import functools
 import inspect
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -61,7 +60,8 @@ class _Reading:
         if isinstance(value, property | functools.cached_property):
             return [value.fget if isinstance(value, property) else value.func]
         if isinstance(value, CodeType):
-            self.modules.update(name for name in value.co_names if name in sys.modules)
+            steps = dis.get_instructions(value)
+            self.modules.update(step.argval for step in steps if step.opname == "IMPORT_NAME")
             self.written.update(_written(value))
             return [value.co_code, value.co_names, *value.co_consts]
         return self._object_parts(value)

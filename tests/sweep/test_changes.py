@@ -131,3 +131,19 @@ def test_watch_covers_files_that_no_parameter_names(project):
     project.write("labels.csv", "2")
     with pytest.raises(UsageError, match=r"labels\.csv changed"):
         project.run()
+
+
+def test_a_module_that_a_callable_imports_late_is_watched(project, monkeypatch):
+    def train(params, seed):
+        import late_helper
+
+        return late_helper.VALUE
+
+    monkeypatch.chdir(project.folder)
+    monkeypatch.syspath_prepend(project.folder)
+    spec = {"trainable": train, "metric": "score", "goal": "maximize"}
+    project.write("late_helper.py", "VALUE = 1")
+    seedwise.run(spec, debug=True)
+    project.write("late_helper.py", "VALUE = 22")
+    with pytest.raises(UsageError, match=r"late_helper\.py changed"):
+        seedwise.run(spec, debug=True)

@@ -67,6 +67,6 @@ def test_a_sweep_on_ray_outlasts_an_outage_and_dropped_replies_double_nothing(
 
     proxy.is_down = False
     proxy.drop_once = [f"/api/2.0/mlflow/runs/{call}" for call in ("create", "log-batch")]
-    assert "is behind" not in project.command("run", "sweep.yaml").stderr
+    assert "is behind" not in project.command("run", "sweep.yaml", "--set", "seeds=4").stderr
     assert not proxy.drop_once
     assert_mirrored(MlflowClient(served.address), project.history)
