@@ -121,7 +121,7 @@ def _spellings(rows: Iterable[Row]) -> dict[str, str]:
     runs: dict[str, dict[str, set[object]]] = defaultdict(lambda: defaultdict(set))
     for row in rows:
         runs[_plain(row.variant)][row.variant].add((row.seed, row.setting))
-    names = {}
+    names: dict[str, str] = {}
     for spelt in runs.values():
         distinct = sum(map(len, spelt.values())) > len(set().union(*spelt.values()))
         names |= {name: name if distinct else next(iter(spelt)) for name in spelt}

@@ -35,6 +35,11 @@ def holm(p: Floats) -> tuple[Floats, NDArray[np.int_]]:
     return np.minimum(adjusted, 1.0), count - np.minimum(rank, passed)
 
 
+def clean_split_chance(seeds: int) -> float:
+    """Where runs either work or collapse: the chance that only one side's do, so t is enormous."""
+    return 2 * 0.25**seeds
+
+
 def decide(p: Floats, sizes: tuple[int, ...], allowances: Floats) -> Decisions:
     """Replay the looks in order. A resolved comparison keeps the figures of its deciding look.
 
@@ -45,9 +50,8 @@ def decide(p: Floats, sizes: tuple[int, ...], allowances: Floats) -> Decisions:
     shape = p.shape[:-1]
     strictest = ALPHA * float(np.min(allowances)) / shape[-1]
     shares = allowances * np.array(look_weights(sizes, strictest))
-    # Where runs either work or collapse, luck alone splits n pairs cleanly with a chance of up to
-    # 2 / 4^n, and t then looks enormous. No early look may claim stronger evidence than that.
-    p = np.maximum(p, [2 * 0.25**size for size in sizes[:-1]] + [0.0])
+    # No early look may claim stronger evidence than luck can fake.
+    p = np.maximum(p, [*map(clean_split_chance, sizes[:-1]), 0.0])
     look, wanted = np.full(shape, -1), np.zeros(shape, dtype=int)
     current, share = np.ones(shape), shares[..., 0]
     active = np.ones(shape, dtype=bool)

@@ -11,6 +11,7 @@ from seedwise.orchestrator.results import Results
 from seedwise.orchestrator.stats.exact import rate_bound
 from seedwise.orchestrator.stats.judging import WAITING
 from seedwise.orchestrator.stats.summaries import Aggregate, Comparison, Interval, Variant
+from seedwise.orchestrator.stats.verdicts import clean_split_chance
 from seedwise.search_spaces.space import label
 
 NOTHING = "–"
@@ -172,6 +173,10 @@ def notes(results: Results) -> list[str]:
         found.append(f"p-values and their intervals allow for {family} comparisons (Holm).")
     if any(c.looks > 1 for c in tested):
         found.append("The seeds changed after a verdict, so a new verdict needs stronger evidence.")
+    if any(_rests_on_few_seeds(c) for c in tested):
+        found.append(
+            "With so few seeds, luck can fake a verdict if runs either work or collapse. Add seeds."
+        )
     if any(c.test == "Welch t" for c in tested):
         found.append("Welch's test is used where two variants are not paired by the same seeds.")
     if results.scoring.at_peak:
@@ -185,6 +190,10 @@ def notes(results: Results) -> list[str]:
             f"{rate_bound(0, fewest):.0%} of runs."
         )
     return list(dict.fromkeys(found))
+
+
+def _rests_on_few_seeds(c: Comparison) -> bool:
+    return c.verdict != "unresolved" and clean_split_chance(min(c.seeds)) > 1 - (c.level or 0)
 
 
 def _variant_notes(variant: Variant, results: Results) -> list[str]:

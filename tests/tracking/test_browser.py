@@ -83,7 +83,7 @@ def test_variants_are_rows_that_sort_and_compare(shown, page):
     page.locator(".ag-header-select-all input:visible").first.click()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator(".parcoords .axis-title")).to_contain_text(["gain", "sd", "mean"])
-    page.get_by_role("link", name="acc_at_1").click()
+    page.get_by_role("link", name="curve/acc_at_1").click()
     expect(page.locator(".scatterlayer .trace .js-line")).not_to_have_count(0)
     steps = page.locator(".js-plotly-plot").evaluate("plot => plot.data.map(line => line.x)")
     assert len(steps) >= 2
@@ -134,4 +134,4 @@ def test_a_live_sweep_shows_a_figure_only_once_it_is_settled():
             points = {point[:3] for point in entry.points}
             assert shown.get(entry.key, set()) <= points
             shown[entry.key] = points
-    assert {("mean", 3, 0), ("p by step", 3, 2), ("difference", 2, 0)} < shown["b"]
+    assert {("mean", 3, 0), ("curve/p", 3, 2), ("difference", 2, 0)} < shown["b"]

@@ -71,6 +71,12 @@ def test_digits_follow_the_noise(scale, cell):
     assert cell in shown(judged({"a": np.array(DAQUAR["fume"]) * scale}))
 
 
+def test_verdicts_on_too_few_seeds_for_their_family_carry_a_warning():
+    table = {name: np.array(DAQUAR["fume"]) * (i + 1) for i, name in enumerate("abc")}
+    assert "luck can fake" in shown(judged(table, seeds=3))
+    assert "luck can fake" not in shown(judged(table, seeds=4))
+
+
 def test_rounding_never_contradicts_a_verdict():
     number = wording.Numbers(judged(DAQUAR).variants)
     assert number.span((0.0004, 1.0), "+") == "+0.0004 to +1.00"

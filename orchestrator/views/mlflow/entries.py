@@ -67,9 +67,11 @@ def variant_entries(history: History, results: Results, *, is_live: bool) -> Ite
         points = []
         if is_over or variant.runs == len(spec.seeds):
             figures = _figures(variant, SUMMARISED, "interval") | {"seeds": variant.runs} | figures
-            points = _mean_curve(sample, curve_name(spec.metric), updated)
+            points = _mean_curve(sample, spec.metric, updated)
             # Its other metrics, such as test results, as means over the seeds.
-            others = {name: np.mean([*seeds.values()]) for name, seeds in variant.metrics.items()}
+            others = {
+                name: float(np.mean([*seeds.values()])) for name, seeds in variant.metrics.items()
+            }
             figures |= {
                 name: v for name, v in others.items() if name not in {*FIGURES, spec.metric}
             }
@@ -90,7 +92,8 @@ def variant_entries(history: History, results: Results, *, is_live: bool) -> Ite
 
 
 def curve_name(metric: str) -> str:
-    return f"{metric} by step" if metric in FIGURES else metric
+    """This sorts into the few rows that MLflow's Compare page shows without scrolling."""
+    return f"curve/{metric}"
 
 
 def config_entries(history: History, arm: Arm, config: str, *, is_live: bool) -> Iterator[Entry]:
@@ -154,12 +157,14 @@ def _figures(source: Variant | Comparison, names: tuple[str, ...], stem: str) ->
     return {name: value for name, value in figures.items() if value is not None}
 
 
-def _mean_curve(sample: Sample, name: str, time: float) -> list[Point]:
+def _mean_curve(sample: Sample, metric: str, time: float) -> list[Point]:
     if not sample.curves:
         return []
     steps, curves = aligned(list(sample.curves.values()))
-    means = zip(steps.tolist(), curves.mean(axis=0).tolist(), strict=True)
-    return [(name, mean, step, time) for step, mean in means]
+    means = list(zip(steps.tolist(), curves.mean(axis=0).tolist(), strict=True))
+    # Under the metric's own name too, so that it can be drawn over its seeds.
+    names = [curve_name(metric), *[metric] * (metric not in FIGURES)]
+    return [(name, mean, step, time) for name in names for step, mean in means]
 
 
 def _verdict(results: Results, comparison: Comparison | None) -> dict[str, str]:

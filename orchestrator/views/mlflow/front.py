@@ -32,7 +32,7 @@ def experiment_tags(history: History, results: Results, experiment: str) -> dict
     tags = {NOTE: f"{links} — {lines}"[:MAX_TAG]}
     for name, state in views.items():
         saved = {"name": name.title(), "createdAt": int(history.starts[0].time * 1000)}
-        tags[f"mlflow.sharedViewState.{name}"] = json.dumps(saved | {"state": json.dumps(state)})
+        tags[f"mlflow.sharedViewState.{name}"] = _json(saved | {"state": _json(state)})
     return tags
 
 
@@ -75,6 +75,10 @@ def _views(spec: Spec) -> dict[str, dict[str, Any]]:
             "orderByAsc": True,
         },
     }
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _columns(kind: str, names: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from seedwise.orchestrator.results import Results
 from seedwise.orchestrator.stats.curves import aligned
-from seedwise.orchestrator.stats.estimates import Floats, mean_of
+from seedwise.orchestrator.stats.estimates import DIVERGED, Floats, mean_of
 from seedwise.orchestrator.stats.samples import Sample
 from seedwise.orchestrator.stats.summaries import Comparison, Variant
 from seedwise.orchestrator.views.extras import Chart
@@ -120,6 +120,7 @@ def _draw_interval(ax: Axes, y: float, at: float, span: tuple[float, float] | No
     ax.plot(points, [y] * 3, color=c, linewidth=1.8, marker="D", markersize=4.5, markevery=[1])
 
 
+@DIVERGED
 def _mean_curves(results: Results, metric: str, settings: dict[str, list[Sample]]) -> Chart:
     everyone = colours(results)
     colour = dict(list(everyone.items())[: len(PALETTE) + 1])

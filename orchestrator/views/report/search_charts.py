@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from types import UnionType
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -78,7 +79,11 @@ def _parameters(searches: list[Trials], spec: Spec, results: Results) -> Chart:
         _draw_points(ax, x, trials.scores, trials, colour[trials.arm.variant], points)
         failed = x[np.isnan(trials.scores)]
         edge = np.full(len(failed), 0.03 if spec.sign > 0 else 0.97)
-        style = {"c": VERDICT_COLOURS["worse"], "ms": 4, "rasterized": points > MANY_POINTS}
+        style: dict[str, Any] = {
+            "c": VERDICT_COLOURS["worse"],
+            "ms": 4,
+            "rasterized": points > MANY_POINTS,
+        }
         ax.plot(failed, edge, "x", transform=ax.get_xaxis_transform(), **style)
         ax.set_title(plain(trials.arm.key, 34))
     axes[0].set_ylabel(plain(spec.metric, 26))
@@ -181,7 +186,11 @@ def _draw_points(
     ax: Axes, x: np.ndarray, y: np.ndarray, t: Trials, colour: str, total: int
 ) -> None:
     many = total > MANY_POINTS
-    style = {"c": colour, "ms": 2 if len(x) > MANY_POINTS else 4, "rasterized": many}
+    style: dict[str, Any] = {
+        "c": colour,
+        "ms": 2 if len(x) > MANY_POINTS else 4,
+        "rasterized": many,
+    }
     ax.plot(x[~t.full], y[~t.full], "o", mfc="none", mew=0.7, alpha=0.55, **style)
     ax.plot(x[t.full], y[t.full], "o", mew=0, alpha=0.85, **style)
     ax.plot(x[t.chosen], y[t.chosen], "*", c=colour, mec=INK, mew=0.8, ms=12, zorder=3)
