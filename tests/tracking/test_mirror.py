@@ -78,6 +78,21 @@ def test_fresh_moves_the_old_experiment_aside_and_a_namesake_leaves_it_alone(pro
     assert client.get_experiment(new).name == "moving"
 
 
+def test_artifacts_that_cannot_be_written_cost_only_the_report(project, client):
+    def report_tags():
+        sync(project)
+        variants = level(shown_runs(client, project.history), "variant")
+        return {run.info.run_name: run.data.tags.get("seedwise.report") for run in variants}
+
+    project.run()
+    (obstacle := project.store.local_folder() / "mlflow-files").touch()
+    assert report_tags()["plain"].startswith("not uploaded")
+    assert_mirrored(client, project.history)
+    obstacle.unlink()
+    assert "not uploaded" not in str(report_tags())
+    assert len(list(obstacle.rglob("report.html"))) == 2
+
+
 def test_a_long_run_with_many_parameters_arrives_whole(project, client):
     params = {f"p{i}": "v" * 7000 if i == 0 else i for i in range(150)}
     project.spec(trainable="train.py:curve", steps=700, seeds=1, variants=None, params=params).run()

@@ -13,6 +13,7 @@ from mlflow.entities import LifecycleStage, Metric, Param, Run, RunTag, ViewType
 
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.results import results_of
+from seedwise.orchestrator.spec.portable import redact
 from seedwise.orchestrator.views.mlflow.entries import Entry, config_entries, variant_entries
 from seedwise.orchestrator.views.mlflow.experiments import experiment_id
 from seedwise.orchestrator.views.mlflow.front import NOTE, experiment_tags
@@ -77,7 +78,12 @@ class Mirror:
         for shown in variants[:MOST_REPORTS]:
             if shown.report != version and not shown.is_deleted:
                 page = page or render()
-                self._client.log_text(shown.id, page, "report.html")
+                try:
+                    self._client.log_text(shown.id, page, "report.html")
+                except Exception as error:
+                    # A server's artifacts may lie where we cannot write. The runs are still whole.
+                    self._client.set_tag(shown.id, REPORT, redact(f"not uploaded: {error}")[:500])
+                    return
                 self._client.set_tag(shown.id, REPORT, version)
                 shown.report = version
 
