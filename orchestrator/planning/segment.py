@@ -1,13 +1,14 @@
 """The unit of scheduling."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from seedwise.orchestrator.history import Run
 from seedwise.orchestrator.records import run_id
 from seedwise.orchestrator.spec.model import SEARCH_SEEDS, Arm
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Segment:
     """A run trained from one step to a later one."""
 
@@ -17,11 +18,11 @@ class Segment:
     start: int
     stop: int | None  # None: until the trainable ends
 
-    @property
+    @cached_property
     def run(self) -> str:
         return run_id(self.config, self.seed)
 
-    @property
+    @cached_property
     def is_search(self) -> bool:
         return self.seed in SEARCH_SEEDS
 
