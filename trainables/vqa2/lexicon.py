@@ -90,5 +90,6 @@ VERBS = _words("""
     flush hang lift melt mean hate operate order reflect share suggest survive transport try visit
     block burn cause change crash dress end enter follow light listen look arrive attract bake
     bloom breathe build clean curve decorate display function graze hide identify kill learn let
-    paint pose prepare receive seat set step stick talk tie wait accept accommodate add advertise aid
+    paint pose prepare receive seat set step stick talk tie wait accept accommodate add
+    advertise aid
 """)
