@@ -47,6 +47,7 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
+    signal.signal(signal.SIGINT, _stop)  # a script's `&` would leave it ignored
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ± or λ
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _format_warning

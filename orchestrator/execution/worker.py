@@ -83,7 +83,7 @@ class Worker:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return Update(step=step, error=StoreError(f"the disk is full ({error}). Make room."))
         cause, message = _explain(error, job)
-        trace = scrub(_users_traceback(error), job.secrets)[-TRACE_CHARACTERS:]
+        trace = scrub(_users_traceback(error, job.folder), job.secrets)[-TRACE_CHARACTERS:]
         with contextlib.suppress(OSError):
             print(trace, file=sys.stderr)
             if not self._capture and self._log:
@@ -120,12 +120,12 @@ def _explain(error: BaseException, job: Job) -> tuple[Cause, str]:
     return "memory" if is_memory else "error", message
 
 
-def _users_traceback(error: BaseException) -> str:
-    """Without the frames that led to the trainable."""
+def _users_traceback(error: BaseException, folder: str) -> str:
+    """Without the frames that led to the trainable, and with paths from the spec's folder."""
     ours = str(Path(seedwise.__file__).parent / "orchestrator")
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    return _printable("".join(report.format()))
+    return _printable("".join(report.format()).replace(f'File "{folder}/', 'File "'))
 
 
 def _printable(text: str) -> str:

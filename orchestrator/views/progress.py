@@ -55,6 +55,9 @@ class Progress:
                 self._live.start()
             self.refresh()
             yield
+        except KeyboardInterrupt:
+            self.say("Stopping. The same command goes on from here.")
+            raise
         finally:
             if self._live:
                 self._live.stop()
