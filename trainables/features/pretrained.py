@@ -28,11 +28,11 @@ class Pretrained:
         _, height, width = self.config["input_size"]
         images = (read_images(paths, (width, height)) - self.config["mean"]) / self.config["std"]
         batch = torch.as_tensor(images, dtype=torch.float32, device=self.device).permute(0, 3, 1, 2)
-        if isinstance(self.model, timm.models.VGG):  # its map is taken before the last pooling
-            maps = self.model.features[:-1](batch)
-            last = self.model.features[-1](maps)
-        else:
-            maps = last = self.model.forward_features(batch)
+        is_vgg = isinstance(self.model, timm.models.VGG)  # its map comes before the last pooling
+        body = self.model.features[:-1] if is_vgg else self.model.forward_features
+        # On a CPU, the activations of more than two images cost fresh pages of memory each time.
+        maps = torch.cat([body(some) for some in batch.split(2 if batch.is_cpu else len(batch))])
+        last = self.model.features[-1](maps) if is_vgg else maps
         vectors = self.model.forward_head(last, pre_logits=True).flatten(1)
         return vectors.cpu().numpy(), self._by_location(maps).cpu().numpy()
 
