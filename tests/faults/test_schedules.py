@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 from seedwise.errors import StoreError, SweepError, UsageError
 from seedwise.orchestrator.execution import training
 from seedwise.orchestrator.execution.loading import forgetting
-from seedwise.orchestrator.records import Trained
+from seedwise.orchestrator.records import Failed, Trained
 from seedwise.orchestrator.spec.load import load
 from seedwise.orchestrator.store.base import CHECKPOINTS
 from seedwise.orchestrator.store.journal import Reader, read_history
@@ -69,6 +69,7 @@ def start(sweep, schedule, acknowledged, monkeypatch):
 def test_no_schedule_loses_doubles_or_alters_a_result(project, monkeypatch):
     monkeypatch.setattr(training, "SAVE_SECONDS", 0)  # a record and a checkpoint at every step
     monkeypatch.setattr(training, "SAVE_SHARE", 1e9)
+    monkeypatch.setattr(Writer, "_report", lambda _: "a page")  # a real one takes a second
     project.spec(seeds=2, budget={"runs": 2}, test_metric="test_score", score="best", timeout=500)
     expected = project.run().variants[0].scores
     struck = Counter()
@@ -98,7 +99,12 @@ def check(sweep, schedule, acknowledged, expected):
     plain = history.runs_of[history.choice(sweep.spec.arms[0]).config]
     assert {seed: run.test["test_score"] for seed, run in plain.items()} == expected, story
     if not schedule.struck["damaged checkpoint"]:
-        records = [r for r in Reader(sweep.store).read() if isinstance(r, Trained)]
+        records = Reader(sweep.store).read()
+        # A run that failed may have lost its checkpoint, and then starts again.
+        failed = {(r.config, r.seed) for r in records if isinstance(r, Failed)}
+        records = [
+            r for r in records if isinstance(r, Trained) and (r.config, r.seed) not in failed
+        ]
         steps = [(r.config, r.seed, r.start + i) for r in records for i in range(len(r.steps))]
         assert len(steps) == len(set(steps)), story
     held = {run.checkpoint.key for run in history.runs.values() if run.checkpoint}
