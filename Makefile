@@ -11,7 +11,7 @@ demo: install
 	$(BIN)/seedwise run demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n $(JOBS) --dist loadfile
+	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder --durations 10
 
 test-cluster: .venv/installed-dev
 	$(BIN)/pytest -m cluster

@@ -12,6 +12,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     AWS_EC2_METADATA_DISABLED="true",
     RAY_USAGE_STATS_ENABLED="0",
+    OMP_NUM_THREADS="1",  # tests run side by side, and spinning threads would starve each other
 )
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
