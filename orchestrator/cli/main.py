@@ -9,7 +9,16 @@ from typing import Any
 import typer
 
 from seedwise.errors import SeedwiseError
-from seedwise.orchestrator.cli import analysis, ask, authoring, data, runs, specs, submitting, sweeps
+from seedwise.orchestrator.cli import (
+    analysis,
+    ask,
+    authoring,
+    data,
+    runs,
+    specs,
+    submitting,
+    sweeps,
+)
 
 app = typer.Typer(
     help="Sweeps that end with an honest answer: is my method better, or was that a lucky seed?",

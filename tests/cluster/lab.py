@@ -39,7 +39,7 @@ _ENVIRONMENT = {
 }
 _BOOT = """
     hostname "$1"; mount --bind "$2/hosts" /etc/hosts; mount --bind "$2/passwd" /etc/passwd
-    mount -t tmpfs run /run; mkdir /run/sshd /run/shared; mount --bind "$2/../shared" /run/shared
+    mount -t tmpfs run /run; mkdir /run/sshd /run/shared; mount --bind "${2%/*}/shared" /run/shared
     disk=$2/disk; shift 2
     for kept; do mkdir -p "$disk/${kept#/tmp/}"; mount --bind "$kept" "$disk/${kept#/tmp/}"; done
     mount --rbind "$disk" /tmp; ip link set lo up
