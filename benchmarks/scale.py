@@ -90,15 +90,14 @@ def long(root: str) -> None:
             peak = max(peak, driver.memory_info().rss)
             time.sleep(0.5)
         assert driver.returncode == 0
-        first = next(
-            r for r in Reader(load(folder / "sweep.yaml").store).read() if r.kind == "trained"
-        )
+        ended, whole = time.time(), time.perf_counter() - began
+        records = Reader(load(folder / "sweep.yaml").store).read()
+        trained = [record for record in records if isinstance(record, Trained)]
+        assert len(trained) >= runs
         # From the first result to the exit, so that start-up does not flatter the long sweep.
-        costs.append((time.time() - first.time) / runs)
-        whole = time.perf_counter() - began
-        print(
-            f"{runs:,} runs: {costs[-1]:.4f} s a run, {whole:.0f} s in all, driver {peak / 1e6:.0f} MB"
-        )
+        costs.append((ended - trained[0].time) / len(trained))
+        memory = f"driver {peak / 1e6:.0f} MB"
+        print(f"{len(trained):,} runs: {costs[-1]:.4f} s a run, {whole:.0f} s in all, {memory}")
     print(f"cost per run at 10,000 over that at 1,000: {costs[1] / costs[0]:.2f}")
 
 

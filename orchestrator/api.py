@@ -83,7 +83,7 @@ def report(
     store: StorePlace = None,
     overrides: Overrides = (),
 ) -> Path:
-    """Writes one HTML page. The folder `figures` gets its figures as PDF and SVG, and its tables."""
+    """Writes one HTML page. The folder `figures` gets its figures and tables as files."""
     opened, history = open_sweep(spec, store, overrides)
     from seedwise.orchestrator.views.report import write_report
 

@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.replay.product import search
+from benchmarks.simulated import simulate
 from seedwise.orchestrator.history import History
 from seedwise.orchestrator.planning.planner import Planner
+from seedwise.orchestrator.planning.search.proposals import Proposer
 from seedwise.orchestrator.planning.search.strategy import KEEP_ENDED, KEEP_PAUSED
 from seedwise.orchestrator.records import Retried, Started, Trained
 from seedwise.orchestrator.spec.load import load
@@ -334,3 +336,10 @@ def test_a_diverged_loss_does_not_hide_small_differences():
 )
 def test_wide_spaces_are_searched(more):
     assert height(Sweep(started(PLANE | more, 4)).winner) > 0.85
+
+
+def test_a_range_is_never_exhausted_though_the_model_has_no_new_idea(monkeypatch):
+    monkeypatch.setattr(Proposer, "propose", lambda *_: None)
+    start = started(params={"x": UNIT}, runs=30)
+    history = simulate(start, lambda params, seed: params["x"])
+    assert sum(run.is_search for run in history.runs.values()) == 30

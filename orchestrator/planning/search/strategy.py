@@ -79,6 +79,9 @@ class Strategy:
             offers += self._seed_offers(standing, gains, free)
             if self._spec.objective.is_mean or free >= STABLE_SEEDS * ledger.length:
                 offers += self._new_offers(standing, free, max((o[0] for o in offers), default=0))
+                if not self._arm.space.is_finite():
+                    # Once it has converged, all of the model's ideas may round to known configs.
+                    offers.append((-math.inf, lambda: self._spread_move(free)))
         for _, take in sorted(offers, key=lambda offer: -offer[0]):
             if move := take():
                 return move
@@ -133,6 +136,12 @@ class Strategy:
         number = len(ledger.configs) - len(self._starts)
         if self._is_exhausted or (number >= OPENING and len(self.race.evidence.read) >= MIN_READ):
             return None
+        return self._spread_move(free)
+
+    def _spread_move(self, free: int) -> Move | None:
+        """The next of the evenly spread configs that is new."""
+        ledger = self._ledger
+        number = len(ledger.configs) - len(self._starts)
         for attempt in range(number, number + 4 * STRATA):
             row = self.race.cube.opening(attempt, self._spec.search_seed)
             point, params = self.race.cube.config(row)
