@@ -7,6 +7,8 @@ import numpy as np
 
 from .saving import LADDER, RUNS, Cell, by_table
 
+TICKS = (4, 8, 15, 30, 60, 120)
+
 
 def draw(cells: list[Cell], path: Path) -> None:
     from matplotlib.figure import Figure
@@ -21,9 +23,9 @@ def draw(cells: list[Cell], path: Path) -> None:
             axes.plot(RUNS, regrets, label=peer, linewidth=1.1)
         ours = np.mean([cell.ours.mean(0) for cell in group], axis=0)
         axes.plot(LADDER, ours, "ko-", label="seedwise", linewidth=2, markersize=4)
-        axes.set(xscale="log", xlim=(LADDER[1], LADDER[-1]), xlabel="budget, in full runs")
-        axes.set(ylim=(0, min(1.3 * ours[1] + 0.05, 1.2)), ylabel="mean regret")
-        axes.set_xticks(LADDER[1:], map(str, LADDER[1:]))
+        axes.set(xscale="log", xlim=(TICKS[0], TICKS[-1]), xlabel="budget, in full runs")
+        axes.set(ylim=(0, min(2 * ours[LADDER.index(TICKS[0])] + 0.2, 1.2)), ylabel="mean regret")
+        axes.set_xticks(TICKS, map(str, TICKS))
         axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=7)

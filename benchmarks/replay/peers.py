@@ -97,6 +97,14 @@ def _optuna(
             yield spent / table.steps, best[1]
 
 
+def _gp(table: Table, workers: int, repeat: int) -> Choices:
+    import torch
+
+    # Optuna pins every torch call to the CPU through a hook, which takes a third of its time.
+    with torch._C.DisableTorchFunction():
+        yield from _optuna("GPSampler", table, workers, repeat)
+
+
 def _smac(table: Table, workers: int, repeat: int) -> Choices:
     import joblib
 
@@ -128,8 +136,11 @@ def _smac_within(budget: int, folder: Path, table: Table, workers: int, repeat: 
     scenario = smac.Scenario(
         space, n_trials=budget, deterministic=False, seed=repeat, output_directory=folder
     )
+    forest = smac.HyperparameterOptimizationFacade.get_model(scenario)
+    # No tree has more leaves than trials, and making room for a million takes half the time.
+    forest._rf_opts["max_leaf_nodes"] = 2 * budget
     facade = smac.HyperparameterOptimizationFacade(
-        scenario, lambda config, seed=0: 0, logging_level=False
+        scenario, lambda config, seed=0: 0, model=forest, logging_level=False
     )
     draws, running, exhausted = Draws(table, repeat), deque(), False
     for runs in range(1, budget + 1):
@@ -151,6 +162,6 @@ PEERS = {
     "tpe": Peer("optuna", partial(_optuna, "TPESampler")),
     "tpe-5-seeds": Peer("optuna", partial(_optuna, "TPESampler", seeds=5)),
     "tpe-halving": Peer("optuna", partial(_optuna, "TPESampler", halving=True)),
-    "gp": Peer("optuna", partial(_optuna, "GPSampler")),
+    "gp": Peer("optuna", _gp),
     "smac": Peer("smac", _smac),
 }

@@ -9,7 +9,8 @@ from scipy.stats import rankdata
 from .peers import BUDGETS, PEERS, Trace
 
 RUNS = np.arange(1, BUDGETS[-1] + 1)  # where a peer's trace is read
-LADDER = (2, 4, 8, 15, 30, 60, 120)  # the budgets that we are given, each a search of its own
+# The budgets that we are given, each a search of its own. They grow by about √2.
+LADDER = (2, 3, 4, 6, 8, 11, 15, 21, 30, 42, 60, 85, 120)
 AT_BUDGETS = [LADDER.index(budget) for budget in BUDGETS]
 NEVER = 4 * LADDER[-1]  # what we are charged for a regret that we do not reach
 RESAMPLES = 400

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from seedwise.orchestrator.planning.search.cube import Cube, keys
-from seedwise.orchestrator.planning.search.evidence import Readings, level, statistic, thinned
+from seedwise.orchestrator.planning.search.evidence import Readings, level, thinned
 from seedwise.orchestrator.planning.search.model import Likelihood, Posterior
+from seedwise.orchestrator.planning.search.race import Prospects
+from seedwise.orchestrator.planning.search.scaling import standardised, statistic
 from seedwise.orchestrator.spec.searching import Objective
 from seedwise.search_spaces.grammar import parse
 from seedwise.search_spaces.space import Space
@@ -46,16 +48,16 @@ def test_what_is_drawn_lies_in_the_space_and_is_recognised_again(dimensions, see
             assert keys(cube.row(point)[None]) == keys(row[None])
 
 
-def test_the_opening_covers_each_quarter_of_a_dimension():
-    cube = cube_of({"x": {"uniform": [0, 4]}, "name": {"choice": list("abcd")}})
-    centre, *spread = (cube.config(cube.opening(number, 0))[1] for number in range(5))
-    assert centre["x"] == 2
-    assert sorted(int(params["x"]) for params in spread) == [0, 1, 2, 3]
-    assert sorted(params["name"] for params in spread) == list("abcd")
+def test_the_opening_covers_each_sixth_of_a_dimension():
+    cube = cube_of({"x": {"uniform": [0, 6]}, "name": {"choice": list("abcdef")}})
+    centre, *spread = (cube.config(cube.opening(number, 0))[1] for number in range(7))
+    assert centre["x"] == 3
+    assert sorted(int(params["x"]) for params in spread) == list(range(6))
+    assert sorted(params["name"] for params in spread) == list("abcdef")
 
 
 def test_a_smooth_curve_is_read_at_its_end_and_a_jittery_one_near_its_middle():
-    assert level(np.sqrt(np.arange(17.0)), "last") == 4
+    assert level(np.sqrt(np.arange(17.0)), "last") == pytest.approx(4, abs=0.002)
     assert abs(level(np.tile([-1.0, 1.0], 20), "last")) < 0.3
     assert level(np.array([1, 5, 2, np.nan]), "best") == 5
 
@@ -97,6 +99,40 @@ def test_the_model_learns_the_noise_and_whether_early_scores_mislead(sign):
     cube, rows, readings, truth = two_rungs(sign)
     settings = Likelihood(cube, rows, readings, end=1).best()
     assert settings.luck[-1, -1] ** 0.5 == pytest.approx(0.3, abs=0.08)
-    assert sign * settings.foresight(0) > 0.3
+    link = settings.signal[0, 1] / settings.signal[0, 0] ** 0.5
+    assert link > 0.8 if sign > 0 else link < 0.2
     error = Posterior(cube, rows, readings, settings).known.mean - truth
     assert error.std() < 0.15  # the mean of two runs is off by 0.21
+
+
+def test_what_some_layers_show_carries_over_to_a_layer_that_never_varied():
+    def belief(names, options):
+        cube = cube_of({n: {"choice": o} for n, o in zip(names, options, strict=True)})
+        rows = (np.random.default_rng(0).integers(3, size=(20, 5)) + 0.5) / 3
+        rows[:, 4] = 0.5
+        score, config = (rows[:, :4] > 0.7).sum(1) - (rows[:, :4] < 0.3).sum(1), np.arange(20)
+        readings = Readings(config, config, config * 0, config * 0, score / score.std())
+        posterior = Posterior(cube, rows, readings, Likelihood(cube, rows, readings, 0).best())
+        worse, better = posterior.at(np.array([[0.5] * 4 + [x] for x in (1 / 6, 5 / 6)])).mean
+        return better - worse
+
+    assert belief("abcde", [list("xyz")] * 5) > 0.5
+    assert belief("abcde", [list("xyz")] * 4 + [list("uvw")]) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_the_few_runs_that_went_on_stay_at_the_top_of_the_field(unit):
+    config = np.array([*range(20), 17, 18, 19])
+    rung = (np.arange(23) >= 20).astype(int)
+    score = np.array([*range(20), *(unit * np.array([3, 1, 2]))])
+    scaled = standardised(Readings(config, config, config * 0, rung, score), Objective(), end=1)
+    assert scaled[:20].mean() == pytest.approx(0)
+    assert scaled[20] > scaled[22] > max(scaled[21], 0)
+    assert scaled[20] == pytest.approx(scaled[19], abs=0.1)
+
+
+@pytest.mark.parametrize("price", [1e-5, 0.01, 3])
+def test_at_its_index_a_run_is_just_worth_its_price(price):
+    prospects = Prospects(np.array([-1, 0, 0.5, 0]), np.array([2, 0.3, 0.01, 0]))
+    against_index = prospects._replace(gap=prospects.gap - prospects.index(price))
+    np.testing.assert_allclose(against_index.gain(), price, rtol=1e-3)

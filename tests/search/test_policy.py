@@ -261,7 +261,8 @@ def test_a_grown_search_trains_no_step_twice(more, early_stop, params):
     grown = Sweep(started(params, early_stop=early_stop, **more), curves, journal=first.journal)
     steps = more.get("steps", STEPS)
     assert grown.repeated_steps() == 0
-    assert sum(min(run.reached, steps) for run in grown.runs) <= more.get("runs", 10) * steps
+    before, after = (sum(min(run.reached, steps) for run in s.runs) for s in (first, grown))
+    assert after <= max(more.get("runs", 10) * steps, before)
     assert max(run.reached for run in grown.history.runs_of[grown.chosen].values()) >= steps
     assert height(grown.winner) > 0.95
 
@@ -298,15 +299,15 @@ def test_start_configs_come_first_and_in_full():
     assert [len(segment.steps) for segment in sweep.segments[:2]] == [STEPS, STEPS]
 
 
-@pytest.mark.parametrize("sampler", sorted(set(SAMPLERS) - {"cmaes"}))
+@pytest.mark.parametrize("sampler", sorted(SAMPLERS))
 def test_optunas_samplers_can_propose(sampler):
     params = NESTED if sampler != "gp" else PLANE
     ours, theirs = (
         Sweep(started(params, 13, early_stop=False, sampler=s)) for s in ("auto", sampler)
     )
-    assert theirs.configs()[:5] == ours.configs()[:5]
-    assert len(theirs.configs()) > 7
-    assert theirs.configs()[5] != ours.configs()[5]
+    assert theirs.configs()[:7] == ours.configs()[:7]
+    assert len(theirs.configs()) > 9
+    assert theirs.configs()[7] != ours.configs()[7]
 
 
 def test_few_checkpoints_are_kept():

@@ -4,16 +4,28 @@ A config is a row with one number from 0 to 1 per dimension, or NaN where that i
 """
 
 import math
+import re
 import zlib
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from seedwise.search_spaces.grammar import related
 from seedwise.search_spaces.space import Choice, Parameter, Params, Point, Space
 
-STRATA = 4  # after the centre, the first proposals come in Latin hypercubes of this size
+STRATA = 6  # after the centre, the first proposals come in Latin hypercubes of this size
 WAVES = np.arange(1, 6)  # the cosines that describe one dimension's own effect
+AMPLITUDES = 0.5 / WAVES**0.7
+
+
+class Features(NamedTuple):
+    """What the model sees of some configs, one to a row."""
+
+    places: np.ndarray  # their distances compare configs
+    effects: np.ndarray  # of each dimension alone
+    common: np.ndarray  # effects, added up over dimensions of one kind
+    centrality: np.ndarray  # highest at the centre of all ranges, and 0 on average
 
 
 class Axis:
@@ -41,6 +53,9 @@ class Axis:
             start, stop = math.log(max(start, self._low / 2)), math.log(stop)
         self._start, self._span = start, stop - start
         self.is_even = self.size < math.inf and not self._log  # finite, with equal gaps
+        # Such as the operations of several layers, or `dropout_1` and `dropout_2`.
+        is_named = isinstance(domain, Choice) and all(type(o) is str for o in domain.options)
+        self.kind = repr(domain) + ("" if is_named else re.sub(r"\d+", "", self.name))
 
     def snap(self, unit: np.ndarray) -> np.ndarray:
         return self._unit(self._value(unit)) if self._step else unit
@@ -93,6 +108,7 @@ class Cube:
         # Which dimension each column of `places` and of `effects` belongs to.
         self.place_axes = np.concatenate([self._ordered, self._option_axes])
         self.effect_axes = np.concatenate([np.repeat(self._ordered, len(WAVES)), self._option_axes])
+        self._kinds = self._find_kinds()
 
     def config(self, row: np.ndarray) -> tuple[Point, Params]:
         def pick(parameter: Parameter) -> float:
@@ -134,15 +150,29 @@ class Cube:
             rows[~np.array(active)] = np.nan
         return rows
 
-    def features(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Places, whose distances compare configs, and each dimension's own effects."""
+    def features(self, rows: np.ndarray) -> Features:
         ordered = rows[:, self._ordered]
         options = (np.floor(rows * self._counts)[:, self._option_axes] == self._options) * 0.5
-        waves = np.cos(np.pi * ordered[:, :, None] * WAVES) / (2 * WAVES)
+        waves = np.cos(np.pi * ordered[:, :, None] * WAVES) * AMPLITUDES
         inactive = np.isnan(ordered)
         waves[inactive] = 0
-        places = np.hstack([np.where(inactive, 0, ordered - 0.5), options])
-        return places, np.hstack([waves.reshape(len(rows), -1), options])
+        offsets = np.where(inactive, 0, ordered - 0.5)
+        effects = np.hstack([waves.reshape(len(rows), -1), options])
+        centrality = (~inactive - 12 * offsets**2).sum(1) / max(len(self.axes), 2)
+        return Features(np.hstack([offsets, options]), effects, effects @ self._kinds, centrality)
+
+    def _find_kinds(self) -> np.ndarray:
+        """A matrix that adds up the like effects of dimensions of one kind."""
+        kinds = [axis.kind for axis in self.axes]
+        parts = np.concatenate([np.tile(WAVES, len(self._ordered)), self._options])
+        columns: dict[tuple[str, int], list[int]] = {}
+        for effect, (axis, part) in enumerate(zip(self.effect_axes, parts, strict=True)):
+            columns.setdefault((kinds[axis], part), []).append(effect)
+        shared = [effects for effects in columns.values() if len(effects) > 1]
+        matrix = np.zeros((len(parts), len(shared)))
+        for column, effects in enumerate(shared):
+            matrix[effects, column] = 1
+        return matrix
 
     def _find_active(self, switches: tuple[float, ...]) -> np.ndarray:
         row = np.full(len(self.axes), 0.5)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,11 @@ import numpy as np
 from seedwise.orchestrator.history import Run, Stop
 from seedwise.orchestrator.planning.search.ledger import Ledger
 from seedwise.orchestrator.spec.model import SEARCH_SEEDS
-from seedwise.orchestrator.spec.searching import Objective
 
 FAILED = -math.inf
-SMOOTHING = np.array([1, 0.7, 0.5, 0.35])
-FAR = 1e9  # in spreads; beyond this, a diverged score could overflow
+SMOOTHING = np.array([1, 0.7, 0.5, 0.35, 0.25])
 TAIL = 40  # steps that smoothing looks back
+MISLED = 0.4  # a rung has misled if this share of runs was ahead there of the one that ended best
 
 
 class Readings(NamedTuple):
@@ -29,6 +28,15 @@ class Readings(NamedTuple):
 
     def where(self, index: np.ndarray | slice) -> "Readings":
         return Readings(*(column[index] for column in self))
+
+    def by_run(self, end: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each reading's row in a table of runs by rungs, and that table, with NaN for no score."""
+        names, run = np.unique(
+            self.seed * (self.config.max() + 1) + self.config, return_inverse=True
+        )
+        table = np.full((len(names), end + 1), np.nan)
+        table[run, self.rung] = self.score
+        return run, table
 
 
 class Evidence:
@@ -46,6 +54,21 @@ class Evidence:
 
     def add(self, run: Run) -> None:
         self._append(list(self._read(run, run.stops[-1])))
+
+    def first_trusted(self) -> int:
+        """The rung after the last one at which the best run would have been stopped."""
+        if not self.end or not self.finished:
+            return 0
+        table = self.readings.by_run(self.end)[1]
+        has_ended = np.isfinite(table[:, -1])
+        best = table[np.where(has_ended, table[:, -1], -np.inf).argmax()]
+        first, is_ahead = 0, np.zeros(len(table), bool)
+        for rung in range(self.end):
+            # A run that was stopped keeps the place that it had.
+            is_ahead = np.where(np.isnan(table[:, rung]), is_ahead, table[:, rung] > best[rung])
+            if (is_ahead & has_ended).any() and is_ahead.sum() > MISLED * (len(table) - 1):
+                first = rung + 1
+        return first
 
     def is_noiseless(self) -> bool:
         """Whether several configs were run again, and always gave the very same score."""
@@ -104,59 +127,14 @@ def level(curve: np.ndarray, score: str) -> float:
     tail = curve[len(curve) // 4 :][-TAIL:]
     scale = np.abs(tail).max() or 1  # the loss of a diverging run cannot be squared
     levels, errors = np.full(len(SMOOTHING), tail[0]), np.zeros(len(SMOOTHING))
-    for value in tail[1:]:
+    for count, value in enumerate(tail[1:], start=2):
         errors += ((value - levels) / scale) ** 2
-        levels += SMOOTHING * (value - levels)
-    return float(levels[errors.argmin()])
+        levels += np.maximum(SMOOTHING, 1 / count) * (value - levels)
+    likelihoods = ((errors.min() + 1e-30) / (errors + 1e-30)) ** (len(tail) / 2)
+    return float(likelihoods / likelihoods.sum() @ levels)
 
 
-def standardised(readings: Readings, objective: Objective, end: int) -> np.ndarray:
-    """Scores with mean 0 and sd 1 at each rung, and the worse half drawn in.
-
-    How far a diverged run fell says nothing about the good ones. A config's seeds are then
-    shifted together, so that they still average to its objective, collapses included.
-    """
-    result = np.zeros(len(readings.score))
-    for rung in range(end + 1):
-        here = np.flatnonzero(readings.rung == rung)
-        scores = readings.score[here]
-        failed = scores == FAILED
-        if failed.all():
-            result[here] = -1
-            continue
-        here, failures, scores = here[~failed], here[failed], scores[~failed]
-        ranked = np.sort(scores)
-        middle = ranked[(len(ranked) - 1) // 2]
-        spread = ranked[math.ceil(0.9 * (len(ranked) - 1))] - middle
-        spread = spread or ranked[-1] - middle or middle - ranked[0] or 1
-        scores = np.clip(scores - middle, -FAR * spread, FAR * spread) / spread
-        drawn = _drawn_in(scores)
-        _, config, counts = np.unique(
-            readings.config[here], return_inverse=True, return_counts=True
-        )
-        worth = np.bincount(config, scores) / counts
-        if rung == end and not objective.is_mean:
-            for index in np.flatnonzero(counts > 1):
-                worth[index] = statistic(scores[config == index], objective)
-        drawn += (_drawn_in(worth) - np.bincount(config, drawn) / counts)[config]
-        result[here], result[failures] = drawn, min(drawn.min(), -1) - 0.5
-        both = readings.rung == rung
-        result[both] = (result[both] - result[both].mean()) / (result[both].std() or 1)
-    return result
-
-
-def statistic(scores: np.ndarray, objective: Objective) -> float:
-    if objective.lower_tail:
-        weights = np.clip(objective.lower_tail * len(scores) - np.arange(len(scores)), 0, 1)
-        return float(np.average(np.sort(scores), weights=weights))
-    return float(scores.mean() - (objective.mean_minus_sd or 0) * scores.std(ddof=1))
-
-
-def _drawn_in(scores: np.ndarray) -> np.ndarray:
-    return np.where(scores < 0, -np.log1p(np.abs(scores)), scores)
-
-
-def thinned(readings: Readings, limit: int, keep: np.ndarray) -> Readings:
+def thinned(readings: Readings, limit: int, keep: Sequence[int] = ()) -> Readings:
     """At most `limit` readings: those of `keep`, of the best configs, and a sample of the rest."""
     if len(readings.score) <= limit:
         return readings
@@ -171,5 +149,5 @@ def thinned(readings: Readings, limit: int, keep: np.ndarray) -> Readings:
     place = 1 + np.arange(size) * 0.6180339887 % 1
     taken = np.cumsum(np.bincount(config, minlength=size)[ranked])
     place[ranked[taken <= 0.6 * limit]] = 0
-    place[keep[keep < size]] = -1
+    place[[config for config in keep if config < size]] = -1
     return readings.where(np.sort(np.argsort(place[config], kind="stable")[:limit]))

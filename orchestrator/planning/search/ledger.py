@@ -1,7 +1,9 @@
 """One arm's accounts: its configs, where its runs may pause, and what they have cost."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, pairwise
 
 from seedwise.orchestrator.history import History, Run
 from seedwise.orchestrator.planning.segment import Segment
@@ -26,6 +28,8 @@ class Ledger:
         self.interrupted: list[tuple[Point, Params]] = []  # proposed, but without any result
         self.can_pause: bool | None = None  # unknown until a segment ends
         self.horizon: int | None = None  # unknown until a run proves to have several steps
+        self.legs: Counter[tuple[int, float]] = Counter()  # segments, by first and last step
+        self._legs: dict[str, list[tuple[int, float]]] = {}  # by run
         self._costs: dict[str, int] = {}  # by run
         self._open: dict[str, Run] = {}  # those that neither ended nor failed
         self._spent = 0
@@ -72,6 +76,13 @@ class Ledger:
         cost = self._cost(run)
         self._spent += cost - self._costs.get(run.id, 0)
         self._costs[run.id] = cost
+        steps = [stop.step for stop in run.stops if not stop.failed]
+        legs: list[tuple[int, float]] = list(pairwise([0, *steps]))
+        if run.ended and legs:
+            legs[-1] = legs[-1][0], math.inf
+        self.legs.subtract(self._legs.get(run.id, ()))
+        self.legs.update(legs)
+        self._legs[run.id] = legs
 
     def runs_of(self, config: str) -> list[Run]:
         return [run for run in self.history.runs_of.get(config, {}).values() if run.is_search]
@@ -85,15 +96,19 @@ class Ledger:
     def unspent(self) -> int:
         return self.spec.budget * self.length - self._spent
 
+    def legs_in_flight(self) -> Counter[tuple[int, float]]:
+        runs = self.history.runs
+        return Counter(
+            (runs[s.run].reached if s.run in runs else 0, s.stop or math.inf)
+            for s in self.in_flight()
+        )
+
     def free(self) -> int:
-        """What is left if every run in flight is then trained to its end."""
-        held = 0
-        for segment in self.in_flight():
-            if self.horizon and segment.stop and segment.stop < self.horizon:
-                held += 0 if self.can_pause else segment.stop
-            run = self.history.runs.get(segment.run)
-            held += self.to_finish(run) if run else self.length
-        return self.unspent() - held
+        """What is left once every segment in flight has ended."""
+        return self.unspent() - sum(
+            runs * max(int(min(stop, self.length)) - (start if self.can_pause else 0), 1)
+            for (start, stop), runs in self.legs_in_flight().items()
+        )
 
     def to_finish(self, run: Run) -> int:
         return max(self.length - run.reached, 1) if self.can_pause else self.length

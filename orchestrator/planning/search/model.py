@@ -2,8 +2,8 @@
 
 A reading is the sum of the config's true score at that rung, the luck of its run, an offset of
 its seed and an offset of its rung. The true score has a part from each dimension alone, a part
-from all of them together, and a part that no other config shares. How strongly one rung foretells
-the next is fitted with the rest, and may come out as nothing or negative.
+that dimensions of one kind have in common, a part from all of them together, and a part that no
+other config shares. How strongly one rung foretells the next is fitted with the rest.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,15 @@ import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 
-from seedwise.orchestrator.planning.search.cube import Cube
+from seedwise.orchestrator.planning.search.cube import Cube, Features
 from seedwise.orchestrator.planning.search.evidence import Readings
 
 # Priors, as centre and sd. Variances are logarithms; links between rungs are atanh(correlation).
-JOINT, ALONE, OWN, SEED = (-0.7, 0.7), (0.0, 0.8), (-3.5, 1.0), (-5.0, 1.5)
-LUCK = (-2.0, 1.2)
-RELEVANCE = (2.0, 1.5)  # the squared inverse length scale, times the number of dimensions
-LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.2, 0.7), (0.0, 0.4), (0.0, 0.7), (0.4, 0.4)
+JOINT, ALONE, COMMON = (0.1, 0.7), (0.3, 0.8), (-0.5, 1.0)
+OWN, SEED, LUCK = (-3.0, 1.0), (-5.0, 1.5), (-3.3, 1.3)
+RELEVANCE = (3.0, 1.9)  # the squared inverse length scale, times the number of dimensions
+LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.7, 1.0), (0.0, 0.4), (0.0, 0.7), (0.4, 0.4)
+CENTRE = 0.7  # how much better the middle of the ranges is expected to be than a random config
 OFFSET = 2.0  # the variance of a rung's mean
 JITTER = 1e-5
 ITERATIONS = 20
@@ -30,17 +31,14 @@ class Settings:
 
     def __init__(self, vector: np.ndarray, dimensions: int) -> None:
         self.relevance = np.exp(vector[:dimensions]) / dimensions
-        self.joint, self.alone, self.own, self.seed = np.exp(vector[dimensions : dimensions + 4])
-        self.signal, self.luck = _between_rungs(vector[dimensions + 4 :])
-
-    def foresight(self, rung: int) -> float:
-        """The correlation of a config's true score at this rung with that at the end."""
-        return self.signal[rung, -1] / np.sqrt(self.signal[rung, rung] * self.signal[-1, -1])
+        variances = np.exp(vector[dimensions : dimensions + 5])
+        self.joint, self.alone, self.common, self.own, self.seed = variances
+        self.signal, self.luck = _between_rungs(vector[dimensions + 5 :])
 
 
 def _priors(dimensions: int, end: int) -> np.ndarray:
     rungs = [LUCK, LUCK_LINK, *[LINK] * end, *[SCALE] * end, *[RUNG_LUCK] * end]
-    return np.array([*[RELEVANCE] * dimensions, JOINT, ALONE, OWN, SEED, *rungs]).T
+    return np.array([*[RELEVANCE] * dimensions, JOINT, ALONE, COMMON, OWN, SEED, *rungs]).T
 
 
 def _between_rungs(vector: np.ndarray) -> np.ndarray:
@@ -60,17 +58,15 @@ def _between_rungs(vector: np.ndarray) -> np.ndarray:
     )
 
 
-class Features(NamedTuple):
-    """Configs, with each dimension stretched by its relevance."""
-
-    places: np.ndarray
-    effects: np.ndarray
-
-
-def _stretched(cube: Cube, raw: tuple[np.ndarray, np.ndarray], settings: Settings) -> Features:
+def _stretched(cube: Cube, raw: Features, settings: Settings) -> Features:
+    """Each dimension by its relevance."""
     root = np.sqrt(settings.relevance)
     share = np.sqrt(settings.relevance / settings.relevance.sum() * 3)
-    return Features(raw[0] * root[cube.place_axes], raw[1] * share[cube.effect_axes])
+    return raw._replace(
+        places=raw.places * root[cube.place_axes],
+        effects=raw.effects * share[cube.effect_axes],
+        common=raw.common * np.sqrt(3 / len(cube.axes)),
+    )
 
 
 def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,9 +84,9 @@ class Likelihood:
     """The negative log posterior of the parameters, and its gradient."""
 
     def __init__(self, cube: Cube, rows: np.ndarray, readings: Readings, end: int) -> None:
-        self._cube, self._scores = cube, readings.score
         configs, index = np.unique(readings.config, return_inverse=True)
-        self._raw = cube.features(rows[configs])
+        self._cube, self._raw = cube, cube.features(rows[configs])
+        self._scores = readings.score - CENTRE * self._raw.centrality[index]
         self._configs = np.eye(len(configs))[index]
         self._index = index
         self._rung, self._rungs = readings.rung, np.eye(end + 1)[readings.rung]
@@ -100,10 +96,10 @@ class Likelihood:
     def __call__(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
         cube, dimensions, rungs = self._cube, len(self._cube.axes), self._rungs
         s = Settings(vector, dimensions)
-        places, effects = _stretched(cube, self._raw, s)
+        places, effects, common, _ = _stretched(cube, self._raw, s)
         joint, slope = _matern(places, places)
-        alone = effects @ effects.T
-        configs = s.joint * joint + s.alone * alone + s.own * np.eye(len(joint))
+        alone, alike = effects @ effects.T, common @ common.T
+        configs = s.joint * joint + s.alone * alone + s.common * alike + s.own * np.eye(len(joint))
         configs = configs[self._index][:, self._index]
         signal = rungs @ s.signal @ rungs.T
         covariance = signal * configs + rungs @ s.luck @ rungs.T * self._same_run
@@ -127,12 +123,13 @@ class Likelihood:
         by_variance = [
             s.joint * np.vdot(by_pair, joint),
             by_effect.sum(),
+            s.common * np.vdot(by_pair, alike),
             s.own * by_pair.trace(),
             s.seed * np.vdot(by_entry, self._same_seed),
         ]
         by_matrix = np.array([rungs.T @ (by_entry * m) @ rungs for m in (configs, self._same_run)])
         # The two small matrices are cheap enough to differentiate numerically.
-        tail, here = vector[dimensions + 4 :], np.array([s.signal, s.luck])
+        tail, here = vector[dimensions + 5 :], np.array([s.signal, s.luck])
         by_rung = [
             np.vdot(by_matrix, _between_rungs(tail + nudge) - here) / 1e-6
             for nudge in np.eye(len(tail)) * 1e-6
@@ -194,16 +191,19 @@ class Posterior:
         covariance += settings.luck[rung][:, rung] * same_run
         covariance += settings.seed * same_seed + OFFSET * same_rung
         self._factor = _factor(covariance)
-        scores = self._whiten(np.nan_to_num(readings.score))
+        expected = CENTRE * self._features.centrality
+        scores = self._whiten(np.nan_to_num(readings.score - expected[self._index]))
         self._scores = np.where(np.isnan(readings.score), 0, scores)
-        self.known = self._belief(by_reading, shared.diagonal())
+        self.known = self._belief(by_reading, expected, shared.diagonal())
 
     def at(self, rows: np.ndarray) -> Belief:
         """About configs that have no reading."""
         s = self.settings
         features = _stretched(self._cube, self._cube.features(rows), s)
         prior = s.joint + s.own + s.alone * (features.effects**2).sum(1)
-        return self._belief(self._kernel(self._features, features)[self._index], prior)
+        prior += s.common * (features.common**2).sum(1)
+        cross = self._kernel(self._features, features)[self._index]
+        return self._belief(cross, CENTRE * features.centrality, prior)
 
     def covariance(self, index: int) -> np.ndarray:
         """Of the known configs with one of them."""
@@ -212,14 +212,15 @@ class Posterior:
 
     def _kernel(self, a: Features, b: Features) -> np.ndarray:
         s = self.settings
-        return s.joint * _matern(a.places, b.places)[0] + (s.alone * a.effects) @ b.effects.T
+        kernel = s.joint * _matern(a.places, b.places)[0] + (s.alone * a.effects) @ b.effects.T
+        return kernel + (s.common * a.common) @ b.common.T if a.common.size else kernel
 
-    def _belief(self, cross: np.ndarray, prior: np.ndarray) -> Belief:
+    def _belief(self, cross: np.ndarray, expected: np.ndarray, prior: np.ndarray) -> Belief:
         signal = self.settings.signal
         at_end = self._rung == len(signal) - 1
         explained = self._whiten(cross * signal[self._rung, -1:] + OFFSET * at_end[:, None])
         variance = prior + OFFSET - np.einsum("ij,ij->j", explained, explained)
-        return Belief(self._scores @ explained, np.maximum(variance, 1e-12), explained)
+        return Belief(expected + self._scores @ explained, np.maximum(variance, 1e-12), explained)
 
     def _whiten(self, columns: np.ndarray) -> np.ndarray:
         return solve_triangular(self._factor, columns, lower=True, check_finite=False)

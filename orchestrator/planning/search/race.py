@@ -1,7 +1,7 @@
-"""Prices each use of compute in one currency: the expected gain in the winner's true score."""
+"""Ranks the uses of one more run: which config to start, to continue, or to give another seed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,29 +9,48 @@ from scipy.special import ndtr
 
 from seedwise.orchestrator.history import Run
 from seedwise.orchestrator.planning.search.cube import Cube, keys
-from seedwise.orchestrator.planning.search.evidence import (
-    Evidence,
-    Readings,
-    standardised,
-    thinned,
-)
+from seedwise.orchestrator.planning.search.evidence import Evidence, Readings, thinned
 from seedwise.orchestrator.planning.search.ledger import Ledger
-from seedwise.orchestrator.planning.search.model import Belief, Likelihood, Posterior, Settings
+from seedwise.orchestrator.planning.search.model import Likelihood, Posterior, Settings
+from seedwise.orchestrator.planning.search.scaling import standardised
 from seedwise.orchestrator.spec.model import SEARCH_SEEDS
 
 MAX_READINGS, MAX_FITTED = 224, 144  # these bound the time of a decision
 REFIT = 1.3  # the model's parameters are fitted again when the readings have grown by this factor
-CANDIDATES = 96  # new configs that are drawn at once
+CANDIDATES = 64  # new configs that are drawn at once
 LEADERS = 6  # the configs near which they are drawn
-OUTSIDERS = 24
 RUNS_PER_REPEAT = 5  # with this much budget left, a promising config can expect a further seed
+PRICE = 0.05  # of all the budget that is left, in standard deviations of the final scores
+# Most doubt about a paused run is shared with its rivals, and so is no reason to prefer it.
+OWN_DOUBT = 0.4
+
+
+class Prospects(NamedTuple):
+    """For some configs: how far each is ahead of the leader, and how far a run could move that."""
+
+    gap: np.ndarray
+    swing: np.ndarray
+
+    def gain(self) -> np.ndarray:
+        """How much the run is expected to raise the estimate of the best config."""
+        swing = np.maximum(self.swing, 1e-12)
+        return swing * _excess(self.gap / swing)
+
+    def index(self, price: float) -> np.ndarray:
+        """The Gittins index: the gap to a sure alternative at which the run is just worth `price`.
+
+        Unlike the expected gain, it explores while runs are cheap and stops as they get dear.
+        """
+        swing = np.maximum(self.swing, 1e-12)
+        z = np.interp(np.log(price / swing), _LOG_EXCESS, _Z)
+        return self.gap - np.where(z < _Z[-1], swing * z, price)
 
 
 class Ranked(NamedTuple):
-    """New configs and their gains, best first."""
+    """Configs that the model has not read, best first."""
 
     rows: np.ndarray
-    gains: np.ndarray
+    prospects: Prospects
 
 
 class Race:
@@ -42,7 +61,7 @@ class Race:
         self.seen: set[bytes] = set()
         self._rows = np.empty((0, len(self.cube.axes)))
         self._evidence: Evidence | None = None
-        self._fitted: dict[bool, tuple[int, Settings]] = {}
+        self._fitted: dict[int, tuple[int, Settings]] = {}  # by the number of early rungs
 
     @property
     def evidence(self) -> Evidence:
@@ -67,12 +86,12 @@ class Race:
         self._evidence = None
 
     def standing(self, sceptical: bool = False) -> "Standing":
-        """A sceptic believes only in runs that reached their end."""
-        ledger, readings, end = self.ledger, self.evidence.readings, self.evidence.end
-        if sceptical:
-            readings = readings.where(readings.rung == end)
-            readings, end = readings._replace(rung=readings.rung * 0), 0
-        settings = self._settings(readings, end, sceptical)
+        """Leaves out the rungs that have misled. A sceptic believes only in a run's end."""
+        ledger, evidence = self.ledger, self.evidence
+        first = evidence.end if sceptical else evidence.first_trusted()
+        readings, end = evidence.readings, evidence.end - first
+        readings = readings._replace(rung=readings.rung - first).where(readings.rung >= first)
+        settings = self._settings(readings, end)
         keep = [ledger.configs[run.config] for run in ledger.paused()]
         readings = self._prepared(readings, end, MAX_READINGS, keep)
         pending = [
@@ -82,89 +101,107 @@ class Race:
         if pending:
             columns = zip(readings, zip(*pending, strict=True), strict=True)
             readings = Readings(*(np.append(*pair) for pair in columns))
-        ends = readings.config[readings.rung == end]
-        return Standing(self, Posterior(self.cube, self.rows, readings, settings), ends)
+        return Standing(self, Posterior(self.cube, self.rows, readings, settings), first)
 
-    def _settings(self, readings: Readings, end: int, sceptical: bool) -> Settings:
+    def _settings(self, readings: Readings, end: int) -> Settings:
         # Fitted on a fixed prefix and from the priors, so that a resumed search finds the same.
         count, grown = 1, 4
         while grown <= len(readings.score):
             count, grown = grown, math.ceil(grown * REFIT)
-        if sceptical not in self._fitted or self._fitted[sceptical][0] != count:
+        if end not in self._fitted or self._fitted[end][0] != count:
             first = self._prepared(readings.where(slice(count)), end, MAX_FITTED)
-            self._fitted[sceptical] = count, Likelihood(self.cube, self.rows, first, end).best()
-        return self._fitted[sceptical][1]
+            self._fitted[end] = count, Likelihood(self.cube, self.rows, first, end).best()
+        return self._fitted[end][1]
 
     def _prepared(
-        self, readings: Readings, end: int, limit: int, keep: Iterable[int] = ()
+        self, readings: Readings, end: int, limit: int, keep: Sequence[int] = ()
     ) -> Readings:
         scores = standardised(readings, self.ledger.spec.objective, end)
-        return thinned(readings._replace(score=scores), limit, np.fromiter(keep, int))
+        return thinned(readings._replace(score=scores), limit, keep)
 
 
 class Standing:
-    """The race at one moment. Its arrays follow `configs`, the ones that the model has read.
+    """The race at one moment. Its arrays follow `configs`, the ones that the model has read."""
 
-    A gain is how much one more full run is expected to raise the estimate of the best config,
-    in standard deviations of the final scores.
-    """
-
-    def __init__(self, race: Race, posterior: Posterior, ends: np.ndarray) -> None:
-        self._race, self._posterior, self.settings = race, posterior, posterior.settings
+    def __init__(self, race: Race, posterior: Posterior, first: int) -> None:
+        self._race, self._posterior, self._first = race, posterior, first
+        ledger, evidence = race.ledger, race.evidence
+        self.pauses = [step for step in ledger.pauses if evidence.rungs.index(step) >= first]
         self.configs, self.means = posterior.configs, posterior.known.mean
         self.place = {config: index for index, config in enumerate(self.configs.tolist())}
-        # Runs that have ended or are in flight.
-        self.seeds = np.bincount(np.searchsorted(self.configs, ends), minlength=len(self.configs))
-        self.sound = np.array([config not in race.evidence.failed for config in self.place])
+        # Runs that have ended or are on their way to the end.
+        self.seeds = np.array([evidence.finished[config] for config in self.place])
+        for segment in ledger.in_flight():
+            if (index := self.place.get(ledger.configs[segment.config])) is not None:
+                self.seeds[index] += (segment.stop or math.inf) >= ledger.length
+        self.sound = np.array([config not in evidence.failed for config in self.place])
         self.leader = int(np.lexsort((self.means, self.seeds > 0, self.sound))[-1])
-        repeats = race.ledger.unspent() / race.ledger.length / RUNS_PER_REPEAT
-        self._luck = self.settings.luck[-1, -1] / max(1, repeats)
+        left = max(ledger.unspent() / ledger.length, 1)
+        self.price = PRICE / left
+        self._luck = posterior.settings.luck[-1, -1] / max(1, left / RUNS_PER_REPEAT)
 
-    def gains(self) -> np.ndarray:
+    def prospects(self) -> Prospects:
         """Of a paused run's rest, or for a config that has ended, of another seed."""
-        known, leader = self._posterior.known, self.leader
+        known, leader, has_ended = self._posterior.known, self.leader, self.seeds > 0
         gap, sd = known.mean - known.mean[leader], np.sqrt(known.variance + self._luck)
         # Another seed is worth only what it can change between its config and the leader.
         shared = self._posterior.covariance(leader)
-        gains = _expected_gain(gap, np.abs(known.variance - (self.seeds > 0) * shared) / sd)
-        if self.seeds[leader]:
-            swing = np.abs(known.variance[leader] - shared) / sd[leader]
-            rivals = _expected_gain(-np.abs(gap), swing) * self.sound
-            gains[leader] = np.delete(rivals, leader).max(initial=0)
-        return gains
+        swing = (
+            np.where(has_ended, np.abs(known.variance - shared), OWN_DOUBT * known.variance) / sd
+        )
+        if has_ended[leader]:
+            # The leader's own is worth the chance that its closest rival then passes it.
+            rivals = Prospects(-np.abs(gap), np.abs(known.variance[leader] - shared) / sd[leader])
+            is_rival = self.sound & (np.arange(len(gap)) != leader)
+            closest = np.where(is_rival, rivals.index(self.price), -np.inf).argmax()
+            gap[leader] = rivals.gap[closest] if is_rival.any() else -1
+            swing[leader] = rivals.swing[closest] * is_rival.any()
+        return Prospects(gap, swing)
 
-    def newcomers(self, random: np.random.Generator, refine: bool = True) -> Ranked:
+    def newcomers(self, random: np.random.Generator) -> Ranked:
         """Configs that were never proposed: from anywhere, near the leaders, then near the best."""
         leaders = self.configs[np.argsort(-self.means, kind="stable")[:LEADERS]]
-        found = self._drawn(random, CANDIDATES, self._race.rows[leaders])
-        if not refine or not len(found.rows):
-            return found
-        more = self._drawn(random, 0, found.rows[:LEADERS])
-        return _ranked(np.vstack([found.rows, more.rows]), np.append(found.gains, more.gains))
+        rows = self._drawn(random, CANDIDATES, self._race.rows[leaders])
+        best = rows[self._order(self._first_run(rows))[:LEADERS]]
+        rows = np.vstack([best, self._drawn(random, 0, best)])
+        prospects = self._first_run(rows)
+        order = self._order(prospects)
+        return Ranked(rows[order], Prospects(*(column[order] for column in prospects)))
 
-    def outsiders(self, random: np.random.Generator) -> Ranked:
-        """So few random configs that even the best of them is somewhere new."""
-        return self._drawn(random, OUTSIDERS, self._race.rows[:0])
+    def overlooked(self, random: np.random.Generator) -> tuple[int, float] | None:
+        """Of the configs that were stopped at a rung that is left out, the best and its index."""
+        readings = self._race.evidence.readings
+        trusted = np.append(readings.config[readings.rung >= self._first], self.configs)
+        configs = np.setdiff1d(readings.config, trusted) if self._first else trusted[:0]
+        configs = [c for c in configs.tolist() if c not in self._race.evidence.spoilt]
+        if not configs:
+            return None
+        configs = random.permutation(configs)[:CANDIDATES]
+        indices = self._first_run(self._race.rows[configs]).index(self.price)
+        return configs[indices.argmax()], indices.max()
 
-    def _drawn(self, random: np.random.Generator, anywhere: int, near: np.ndarray) -> Ranked:
+    def _drawn(self, random: np.random.Generator, anywhere: int, near: np.ndarray) -> np.ndarray:
         race = self._race
         parents = near[np.arange(CANDIDATES) % len(near)] if len(near) else near
         rows = race.cube.draw(random, anywhere, parents)
         new = {key: index for index, key in enumerate(keys(rows)) if key not in race.seen}
-        rows = rows[list(new.values())]
-        return _ranked(rows, self._first_gains(self._posterior.at(rows)) if new else np.empty(0))
+        return rows[list(new.values())]
 
-    def _first_gains(self, belief: Belief) -> np.ndarray:
+    def _first_run(self, rows: np.ndarray) -> Prospects:
+        if not len(rows):
+            return Prospects(np.empty(0), np.empty(0))
+        belief = self._posterior.at(rows)
         swing = belief.variance / np.sqrt(belief.variance + self._luck)
-        return _expected_gain(belief.mean - self.means[self.leader], swing)
+        return Prospects(belief.mean - self.means[self.leader], swing)
+
+    def _order(self, prospects: Prospects) -> np.ndarray:
+        return np.argsort(-prospects.index(self.price), kind="stable")
 
 
-def _ranked(rows: np.ndarray, gains: np.ndarray) -> Ranked:
-    order = np.argsort(-gains, kind="stable")
-    return Ranked(rows[order], gains[order])
+def _excess(z: np.ndarray) -> np.ndarray:
+    """E max(0, z + Z) for a standard normal Z."""
+    return z * ndtr(z) + np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
-def _expected_gain(gap: np.ndarray, sd: np.ndarray) -> np.ndarray:
-    """E max(0, gap + sd Z) for a standard normal Z."""
-    z = gap / np.maximum(sd, 1e-12)
-    return gap * ndtr(z) + sd * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+_Z = np.linspace(-7, 5, 481)
+_LOG_EXCESS = np.log(_excess(_Z))

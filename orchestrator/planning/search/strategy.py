@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,17 @@ from threadpoolctl import ThreadpoolController
 from seedwise.orchestrator.history import Run
 from seedwise.orchestrator.planning.search.cube import STRATA
 from seedwise.orchestrator.planning.search.ledger import Ledger
-from seedwise.orchestrator.planning.search.model import Settings
+from seedwise.orchestrator.planning.search.pace import Pace
 from seedwise.orchestrator.planning.search.proposals import Proposer
-from seedwise.orchestrator.planning.search.race import Race, Ranked, Standing
+from seedwise.orchestrator.planning.search.race import Race, Standing
 from seedwise.orchestrator.spec.starts import misfits, place
 from seedwise.search_spaces.space import Params, Point
 
 OPENING = 1 + STRATA  # configs that are spread evenly before the model takes over
 MIN_READ = 3  # configs that the model must have read by then
-FORESIGHT = 0.3  # a pause is skipped if it foretells the end with less than this correlation
-DOUBT, DOUBT_EVERY = 0.25, 3  # the sceptic's weight, and for which new configs it bids
-DOUBT_BUDGETS = (10, 20)  # guarding against late crossings takes runs, so it sets in between these
+IN_FULL = (5, 10, 20), (1, 2, OPENING)  # by budget, how many of them are trained to the end
+# When the race has less than this to gain, budgets above this give up to this share to a sceptic.
+LITTLE_GAIN, DOUBT_BUDGET, DOUBT_SHARE = 0.1, 10, 0.6
 SETTLED = 1e-3  # another seed must promise a larger gain than this
 MAX_SEEDS = 12
 LAST_RUNS = 3  # too few to follow up what exploring finds
@@ -38,7 +39,7 @@ class Move(NamedTuple):
     seed: int | None = None  # of a paused run; None for the config's next one
 
 
-Offer = tuple[float, Callable[[], Move | None]]  # a gain, and how to get it
+Offer = tuple[float, Callable[[], Move | None]]  # an index, and how to take it
 
 
 class Strategy:
@@ -66,28 +67,26 @@ class Strategy:
             return move
         for run in paused:
             if ledger.configs[run.config] not in evidence.read:
-                return self._continued(run, None)
+                return self._continued(run, Pace(ledger, ledger.pauses))
         if not evidence.read or not (can_start or paused):
             return self._restart() if can_start else None
         standing = self.race.standing()
-        gains = standing.gains()
-        offers: list[Offer] = []
-        for run in paused:
-            if (index := standing.place.get(ledger.configs[run.config])) is not None:
-                offers.append((gains[index], lambda r=run: self._continued(r, standing.settings)))  # type: ignore[misc]
-        if can_start:
-            offers += self._seed_offers(standing, gains, free)
-            if self._spec.objective.is_mean or free >= STABLE_SEEDS * ledger.length:
-                offers += self._new_offers(standing, free, max((o[0] for o in offers), default=0))
-                if not self._arm.space.is_finite():
-                    # Once it has converged, all of the model's ideas may round to known configs.
-                    offers.append((-math.inf, lambda: self._spread_move(free)))
-        for _, take in sorted(offers, key=lambda offer: -offer[0]):
-            if move := take():
-                return move
-        return (
-            (self._unseen(free) or self._restart() or self._check(standing)) if can_start else None
-        )
+        if can_start and (move := self._proof(standing, free)):
+            return move
+        pace = Pace(ledger, standing.pauses)
+        offers = self._known_offers(standing, pace, paused, can_start)
+        # A stable winner needs several seeds, so the last runs are kept for those.
+        room = free - (0 if self._spec.objective.is_mean else (STABLE_SEEDS - 1) * ledger.length)
+        stop = pace.turn(room, {pace.after(run.reached) for run in paused} & offers.keys())
+        if pace.should_wait(room, stop):
+            return None
+        turn = offers.get(stop, [])
+        if room >= ledger.length and (stop == pace.stops[0] or not paused):
+            turn = turn + self._new_offers(standing, pace, free)
+        move = _best(turn) or _best([offer for each in offers.values() for offer in each])
+        if move or not can_start:
+            return move
+        return self._unseen(free) or self._restart() or self._check(standing)
 
     @one_thread
     def winner(self) -> str | None:
@@ -104,13 +103,15 @@ class Strategy:
         standing, configs = self.race.standing(), self._ledger.configs
         rank = {config: rank for rank, config in enumerate(self._ranking(standing))}
         ended.sort(key=lambda run: (rank.get(run.config, math.inf), run.seed))
-        gain = dict(zip(standing.place, standing.gains().tolist(), strict=True))
-        paused.sort(key=lambda run: (-gain.get(configs[run.config], math.inf), run.id))
+        index = dict(zip(standing.place, standing.prospects().index(standing.price), strict=True))
+        unread = {configs[run.config] for run in paused} - self.race.evidence.read
+        index |= dict.fromkeys(unread, math.inf)
+        paused.sort(key=lambda run: (-index.get(configs[run.config], -math.inf), run.id))
         return ended[:KEEP_ENDED] + paused[: 1 if is_over else KEEP_PAUSED]
 
-    def first_stop(self, free: int, settings: Settings | None = None) -> int | None:
+    def first_stop(self, free: int, pauses: list[int] | None = None) -> int | None:
         """A run that cannot pause is cut short only if the budget could also train it again."""
-        stop = self._next_stop(0, settings)
+        stop = next(iter(self._ledger.pauses if pauses is None else pauses), self._arm.steps)
         is_tight = self._ledger.can_pause is False and free < self._ledger.length + (stop or 0)
         return self._arm.steps if is_tight else stop
 
@@ -146,68 +147,76 @@ class Strategy:
             row = self.race.cube.opening(attempt, self._spec.search_seed)
             point, params = self.race.cube.config(row)
             if self._arm.config_id(params) not in ledger.configs:
-                in_full = np.interp(self._spec.budget, DOUBT_BUDGETS, (1, OPENING))
-                is_full = not ledger.configs or (number < int(in_full) and in_full >= 2)
+                is_full = not ledger.configs or number < int(np.interp(self._spec.budget, *IN_FULL))
                 return Move(params, self._arm.steps if is_full else self.first_stop(free), point)
         return self._unseen(free)
 
-    def _seed_offers(self, standing: Standing, gains: np.ndarray, free: int) -> list[Offer]:
-        ledger = self._ledger
-        if self.race.evidence.is_noiseless():
-            return []
-        finished = np.array([self.race.evidence.finished[c] > 0 for c in standing.place])
-        is_open = standing.sound & finished & (standing.seeds < MAX_SEEDS)
-        gains = gains * is_open
-        leader = np.lexsort((standing.means, standing.sound & finished))[-1]
-        if is_open[leader] and standing.seeds[leader] < self._proof(free):
-            gains[leader] = math.inf
-        params = ledger.history.params[ledger.names[standing.configs[gains.argmax()]]]
-        return [(gains.max(), lambda: Move(params, self._arm.steps))] * int(gains.max() > SETTLED)
-
-    def _proof(self, free: int) -> int:
+    def _proof(self, standing: Standing, free: int) -> Move | None:
         """The seeds that whoever leads must have, whatever the model thinks of their worth."""
-        if not self._spec.objective.is_mean:
-            return max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS)  # to show a spread
-        # The model takes luck to be normal, and one run may have had far more than that.
-        return 2 if 10 * free <= self._spec.budget * self._ledger.length else 1
-
-    def _new_offers(self, standing: Standing, free: int, rival: float) -> list[Offer]:
         ledger, evidence = self._ledger, self.race.evidence
-        if self._is_exhausted:
-            return []
-        state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
-        random, stop = np.random.default_rng(state), self.first_stop(free, standing.settings)
-        # A model that has found a plateau would never leave it, so every other config explores.
-        explores = len(ledger.configs) % 2 == 0 and free >= LAST_RUNS * ledger.length
-        found = standing.newcomers(random, refine=not explores)
-        if explores:
-            found = found._replace(rows=np.vstack([standing.outsiders(random).rows, found.rows]))
-        offers = self._offer(standing, found, 1, stop)
-        # Curves may cross later than any run has yet been followed. So a sceptic, who ignores
-        # every early reading, bids for full runs too, and wins once the race has little to gain.
-        doubt = float(np.interp(self._spec.budget, DOUBT_BUDGETS, (0, DOUBT)))
-        rival = max([rival, *(offer[0] for offer in offers)])
-        is_turn = len(ledger.configs) % DOUBT_EVERY == 0 and rival < doubt / 2
-        if is_turn and stop != self._arm.steps and evidence.finished:
-            sceptic = self.race.standing(sceptical=True)
-            found = sceptic.newcomers(random, refine=False)
-            offers += self._offer(sceptic, found, doubt, self._arm.steps)
+        if not self._spec.objective.is_mean:
+            seeds = max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS)  # to show a spread
+        else:
+            # The model takes luck to be normal, and one run may have had far more than that.
+            seeds = 2 if 10 * free <= self._spec.budget * ledger.length else 1
+        is_open = self._is_open(standing)
+        is_finished = [evidence.finished[config] > 0 for config in standing.place]
+        leader = np.lexsort((standing.means, standing.sound & is_finished))[-1]
+        if is_open[leader] and standing.seeds[leader] < seeds:
+            return self._another_seed(standing.configs[leader], self._arm.steps)
+        return None
+
+    def _is_open(self, standing: Standing) -> np.ndarray:
+        """Which configs could use another seed."""
+        evidence = self.race.evidence
+        is_finished = [evidence.finished[config] > 0 for config in standing.place]
+        is_open = standing.sound & is_finished & (standing.seeds < MAX_SEEDS)
+        return is_open & (not evidence.is_noiseless())
+
+    def _known_offers(
+        self, standing: Standing, pace: Pace, paused: list[Run], can_start: bool
+    ) -> dict[int, list[Offer]]:
+        """Paused runs and the best further seed, by the stop that each would go to."""
+        prospects = standing.prospects()
+        indices = prospects.index(standing.price)
+        offers: dict[int, list[Offer]] = {}
+        for run in paused:
+            if (place := standing.place.get(self._ledger.configs[run.config])) is not None:
+                offer = indices[place], partial(self._continued, run, pace)
+                offers.setdefault(pace.after(run.reached), []).append(offer)
+        is_open = self._is_open(standing) & (prospects.gain() > SETTLED)
+        if can_start and is_open.any():
+            best = np.where(is_open, indices, -np.inf).argmax()
+            take = partial(self._another_seed, standing.configs[best], self._arm.steps)
+            offers.setdefault(pace.stops[-1], []).append((indices[best], take))
         return offers
 
-    def _offer(
-        self,
-        standing: Standing,
-        newcomers: Ranked,
-        weight: float,
-        stop: int | None,
-    ) -> list[Offer]:
-        rows, gains = newcomers
+    def _new_offers(self, standing: Standing, pace: Pace, free: int) -> list[Offer]:
+        """The best config of which the model knows nothing."""
+        ledger, evidence, budget = self._ledger, self.race.evidence, self._spec.budget
+        state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
+        random = np.random.default_rng(state)
+        rows, prospects = standing.newcomers(random)
+        # Curves may cross later than most runs are followed. So what the race has no use for goes
+        # to full runs, chosen by a sceptic who ignores every early reading.
+        may_doubt = len(pace.stops) > 1 and evidence.finished and free >= LAST_RUNS * ledger.length
+        has_room = budget > DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
+        if may_doubt and has_room and prospects.gain()[:1].sum() < LITTLE_GAIN:
+            standing = self.race.standing(sceptical=True)
+            rows, prospects = standing.newcomers(random)
+        stop = self.first_stop(free, standing.pauses)
 
-        def take() -> Move | None:
+        def propose() -> Move | None:
             found = self._proposer.propose(standing, rows)
             return Move(found[1], stop, found[0]) if found else None
 
-        return [(weight * gains[0], take)] if len(gains) else []
+        offers: list[Offer] = [(index, propose) for index in prospects.index(standing.price)[:1]]
+        if overlooked := standing.overlooked(random):
+            offers.append((overlooked[1], partial(self._revived, overlooked[0], stop)))
+        if not self._arm.space.is_finite():
+            # Once it has converged, all of the model's ideas may round to known configs.
+            offers.append((-math.inf, partial(self._spread_move, free)))
+        return offers
 
     def _unseen(self, free: int) -> Move | None:
         """The last few configs of a finite space, which random draws may miss."""
@@ -241,13 +250,21 @@ class Strategy:
                 return Move(self._ledger.history.params[config], self._arm.steps)
         return None
 
-    def _continued(self, run: Run, settings: Settings | None) -> Move:
-        stop = self._next_stop(run.reached, settings) if self._ledger.can_pause else self._arm.steps
-        return Move(self._ledger.history.params[run.config], stop, seed=run.seed)
+    def _continued(self, run: Run, pace: Pace) -> Move:
+        stop = pace.after(run.reached)
+        params = self._ledger.history.params[run.config]
+        return Move(params, self._arm.steps if stop == pace.stops[-1] else stop, seed=run.seed)
 
-    def _next_stop(self, reached: int, settings: Settings | None) -> int | None:
-        for step in self._ledger.pauses:
-            rung = self._ledger.rungs.index(step)
-            if step > reached and (settings is None or settings.foresight(rung) > FORESIGHT):
-                return step
-        return self._arm.steps
+    def _another_seed(self, config: int, stop: int | None) -> Move:
+        return Move(self._ledger.history.params[self._ledger.names[config]], stop)
+
+    def _revived(self, config: int, stop: int | None) -> Move:
+        """A stopped run goes on if it still can, and otherwise another seed takes its place."""
+        name = self._ledger.names[config]
+        seed = next((run.seed for run in self._ledger.paused() if run.config == name), None)
+        return self._another_seed(config, stop)._replace(seed=seed)
+
+
+def _best(offers: list[Offer]) -> Move | None:
+    ranked = sorted(offers, key=lambda offer: -offer[0])
+    return next((move for _, take in ranked if (move := take())), None)
