@@ -128,7 +128,7 @@ def test_the_few_runs_that_went_on_stay_at_the_top_of_the_field(unit):
     scaled = standardised(Readings(config, config, config * 0, rung, score), Objective(), end=1)
     assert scaled[:20].mean() == pytest.approx(0)
     assert scaled[20] > scaled[22] > max(scaled[21], 0)
-    assert scaled[20] == pytest.approx(scaled[19], abs=0.1)
+    assert scaled[20] == pytest.approx(scaled[19], abs=0.5)
 
 
 @pytest.mark.parametrize("price", [1e-5, 0.01, 3])

@@ -14,7 +14,7 @@ from seedwise.orchestrator.spec.model import SEARCH_SEEDS
 FAILED = -math.inf
 SMOOTHING = np.array([1, 0.7, 0.5, 0.35, 0.25])
 TAIL = 40  # steps that smoothing looks back
-MISLED = 0.4  # a rung has misled if this share of runs was ahead there of the one that ended best
+MISLED = 0.6  # a rung has misled if this share of runs was ahead there of the one that ended best
 
 
 class Readings(NamedTuple):
@@ -62,6 +62,9 @@ class Evidence:
         table = self.readings.by_run(self.end)[1]
         has_ended = np.isfinite(table[:, -1])
         best = table[np.where(has_ended, table[:, -1], -np.inf).argmax()]
+        # While curves rise, a run that is already above that end shows that the best is yet to come.
+        if np.nanmax(table[~has_ended], initial=-np.inf) > best[-1] >= np.nanmax(best):
+            return 0
         first, is_ahead = 0, np.zeros(len(table), bool)
         for rung in range(self.end):
             # A run that was stopped keeps the place that it had.

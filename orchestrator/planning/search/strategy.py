@@ -106,7 +106,11 @@ class Strategy:
         index = dict(zip(standing.place, standing.prospects().index(standing.price), strict=True))
         unread = {configs[run.config] for run in paused} - self.race.evidence.read
         index |= dict.fromkeys(unread, math.inf)
-        paused.sort(key=lambda run: (-index.get(configs[run.config], -math.inf), run.id))
+        # The model leaves out pauses that have misled, but may come to trust them again.
+        scores = self.race.evidence.readings
+        latest = dict(zip(scores.config.tolist(), scores.score.tolist(), strict=True))
+        paused.sort(key=lambda run: (-latest.get(configs[run.config], 0), run.id))
+        paused.sort(key=lambda run: -index.get(configs[run.config], -math.inf))
         return ended[:KEEP_ENDED] + paused[: 1 if is_over else KEEP_PAUSED]
 
     def first_stop(self, free: int, pauses: list[int] | None = None) -> int | None:
@@ -153,16 +157,16 @@ class Strategy:
 
     def _proof(self, standing: Standing, free: int) -> Move | None:
         """The seeds that whoever leads must have, whatever the model thinks of their worth."""
-        ledger, evidence = self._ledger, self.race.evidence
+        is_finished = [self.race.evidence.finished[config] > 0 for config in standing.place]
+        leader = np.lexsort((standing.means, standing.sound & is_finished))[-1]
         if not self._spec.objective.is_mean:
             seeds = max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS)  # to show a spread
         else:
-            # The model takes luck to be normal, and one run may have had far more than that.
-            seeds = 2 if 10 * free <= self._spec.budget * ledger.length else 1
-        is_open = self._is_open(standing)
-        is_finished = [evidence.finished[config] > 0 for config in standing.place]
-        leader = np.lexsort((standing.means, standing.sound & is_finished))[-1]
-        if is_open[leader] and standing.seeds[leader] < seeds:
+            # The model takes luck to be normal, and one run may have had far more than that. But
+            # a paused run that looks better still needs the last of the budget more.
+            is_late = 10 * free <= self._spec.budget * self._ledger.length
+            seeds = 2 if is_late and leader == standing.means.argmax() else 1
+        if self._is_open(standing)[leader] and standing.seeds[leader] < seeds:
             return self._another_seed(standing.configs[leader], self._arm.steps)
         return None
 
