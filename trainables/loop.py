@@ -15,6 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from seedwise.trainables.memory import keep_freed_memory
+
 Model = TypeVar("Model", bound=nn.Module)
 Part = Literal["val", "test"]
 
@@ -27,6 +29,7 @@ class Trainer(ABC, Generic[Model]):
     def __init__(
         self, build: Callable[[], Model], seed: int, lr: float, weight_decay: float = 0.0
     ) -> None:
+        keep_freed_memory()
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.seed, self.epoch = seed, 0
         with self.seeded():

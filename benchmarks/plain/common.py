@@ -7,13 +7,13 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
 
-def tokens(padded):
+def tokens(padded, device=None):
     """Cut to the batch's longest sequence."""
-    return torch.tensor(padded[:, : (padded != 0).sum(1).max()]).long()
+    return torch.tensor(padded[:, : (padded != 0).sum(1).max()], device=device).long()
 
 
 def final_state(lstm, inputs, words):
-    return lstm(pack_padded_sequence(inputs, (words != 0).sum(1), True, False))[1]
+    return lstm(pack_padded_sequence(inputs, (words != 0).sum(1).cpu(), True, False))[1]
 
 
 def split_target(m, target):

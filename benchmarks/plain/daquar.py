@@ -14,15 +14,16 @@ class Daquar(Plain):
     def __init__(self, built_in):
         super().__init__(built_in)
         self.parts, self.words = built_in.parts, built_in.vocabulary.words
-        self.vectors = torch.tensor(np.array(built_in.vectors))
+        self.register_buffer("vectors", torch.tensor(np.array(built_in.vectors)), persistent=False)
         self.width, self.image_width = self.params.width, self.vectors.shape[1]
         self.classes = self.parts["train"].classes
 
     def inputs(self, part, rows):
-        return self.vectors[self.parts[part].images[rows]], tokens(self.parts[part].questions[rows])
+        examples, device = self.parts[part], self.vectors.device
+        return self.vectors[examples.images[rows]], tokens(examples.questions[rows], device)
 
     def labels(self, batch):
-        return torch.tensor(self.parts["train"].labels[batch])
+        return torch.tensor(self.parts["train"].labels[batch], device=self.vectors.device)
 
     def predict(self, images, questions):
         return [self.classes[k] for k in self(images, questions).argmax(1).tolist()]
@@ -57,18 +58,18 @@ class Seq2Seq(Daquar):
 
     def loss(self, batch):
         x, state = self.start(*self.inputs("train", batch))
-        hidden, _ = self.decoder(self.beside(x, tokens(self.prompts[batch])), state)
-        targets = tokens(self.targets[batch])
+        hidden, _ = self.decoder(self.beside(x, tokens(self.prompts[batch], x.device)), state)
+        targets = tokens(self.targets[batch], x.device)
         return choice_loss(
             self.params.loss, self.output(hidden[targets != 0]), targets[targets != 0]
         )
 
     def predict(self, images, questions):
         x, state = self.start(images, questions)
-        said = torch.ones(len(x), 1).long()
+        said = torch.ones(len(x), 1, device=x.device).long()
         while said.shape[1] <= 8 and not (said == 2).any(1).all():
             hidden, state = self.decoder(self.beside(x, said[:, -1:]), state)
-            logits = self.output(hidden).index_fill(2, torch.tensor([0, 1, 3]), -torch.inf)
+            logits = self.output(hidden).index_fill(2, said.new_tensor([0, 1, 3]), -torch.inf)
             said = torch.cat([said, logits.argmax(2)], 1)
         return [[self.words[k] for k in row[1 : [*row, 2].index(2)]] for row in said.tolist()]
 

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import torch
 
 from seedwise.trainables.dataset import find_dataset
 
@@ -23,3 +24,12 @@ def daquar(pristine, tmp_path):
 @pytest.fixture
 def visual7w(pristine, tmp_path):
     return shutil.copytree(pristine / "visual7w", tmp_path / "visual7w")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request, monkeypatch):
+    if request.param == "cpu":
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    elif not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return request.param

@@ -27,7 +27,6 @@ CASES = [
     *(("visual7w", {"loss": x, "seed": 5, "lr": 0.002}, 0.45) for x in ("fume", "fume_overlap")),
 ]
 NAMES = sorted({name for name, _, _ in CASES})
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def make(name, seed=7, **params):
@@ -36,15 +35,6 @@ def make(name, seed=7, **params):
 
 def train(trainable, epochs):
     return [trainable.step() for _ in range(epochs)]
-
-
-@pytest.fixture(params=DEVICES)
-def device(request, monkeypatch):
-    if request.param == "cpu":
-        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    elif not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    return request.param
 
 
 def test_every_built_in_of_these_families_has_a_case():

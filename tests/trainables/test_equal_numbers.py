@@ -41,12 +41,13 @@ def assert_same_loss_and_gradients(built_in, plain, batch):
             assert found[name] is None
         else:
             allowed = 1e-4 * weight.grad.norm() + 1e-8 * largest
-            assert (found[name] - weight.grad).norm() <= allowed, name
+            assert (found[name].cpu() - weight.grad).norm() <= allowed, name
 
 
 @pytest.fixture(autouse=True)
-def on_cpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+def on_cpu(request, monkeypatch):
+    if "device" not in request.fixturenames:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
 
 
 @pytest.fixture(params=["stock", "onednn"])
@@ -66,6 +67,15 @@ def test_loss_gradients_and_updates(name, params, kernels):
         built_in.update(batch)
     assert built_in.loss(last).item() == pytest.approx(plain.loss(last).item(), rel=1e-4)
     assert built_in.scores("val")["val_accuracy"] == pytest.approx(plain.accuracy("val"), abs=0.011)
+
+
+@pytest.mark.parametrize(("name", "params"), CASES)
+def test_a_device_gives_the_numbers_of_plain_torch_on_the_cpu(name, params, device):
+    built_in, plain = twins(
+        name, {"data": "shapes", "backbone": "pixels", "width": 24} | params, SEED
+    )
+    assert built_in.weights[0].device.type == device
+    assert_same_loss_and_gradients(built_in, plain, np.arange(32))
 
 
 @pytest.mark.parametrize("loss", ["ce", "fml_overlap"])

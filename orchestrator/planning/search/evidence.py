@@ -62,7 +62,7 @@ class Evidence:
         table = self.readings.by_run(self.end)[1]
         has_ended = np.isfinite(table[:, -1])
         best = table[np.where(has_ended, table[:, -1], -np.inf).argmax()]
-        # While curves rise, a run that is already above that end shows that the best is yet to come.
+        # While curves rise, a run that is already above that end shows that better is to come.
         if np.nanmax(table[~has_ended], initial=-np.inf) > best[-1] >= np.nanmax(best):
             return 0
         first, is_ahead = 0, np.zeros(len(table), bool)
