@@ -58,6 +58,12 @@ def measure(name, params, most_batches):
     }
 
 
+def show(name, times):
+    for part, (theirs, ours) in times.items():
+        print(f"{name:15}{part:13}plain {theirs:6.2f} s   built-in {ours:6.2f} s", end="")
+        print(f"   {theirs / ours:.2f}x", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -76,9 +82,7 @@ def main():
         params = {"data": args.data / dataset, "width": args.width, "loss": loss}
         params["features"] = args.features if dataset == "daquar" else None
         times = measure(name, params, args.batches)
-        for part, (theirs, ours) in times.items():
-            print(f"{name:15}{part:13}plain {theirs:6.2f} s   built-in {ours:6.2f} s", end="")
-            print(f"   {theirs / ours:.2f}x", flush=True)
+        show(name, times)
         theirs, ours = next(iter(times.values()))
         if args.width == 512 and theirs / ours < target:
             missed.append(f"{name} misses its target of {target}x")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from seedwise.errors import suggest
+from seedwise.errors import not_boolean, suggest
 from seedwise.trainables import losses
 
 
@@ -17,12 +17,6 @@ def one_of(kind: str, names: Iterable[str]) -> AfterValidator:
         return name
 
     return AfterValidator(check)
-
-
-def not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("a number is needed here, not true or false")
-    return value
 
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(not_boolean)]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from seedwise.errors import not_boolean
 from seedwise.orchestrator.spec.searching import SearchOptions
 from seedwise.search_spaces.space import Frozen, Params, Space, canonical, label
 
@@ -16,14 +17,8 @@ from seedwise.search_spaces.space import Frozen, Params, Space, canonical, label
 SEARCH_SEEDS = range(731_000, 732_000)
 
 
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("write a number, not true or false")
-    return value
-
-
-Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(not_boolean), Field(allow_inf_nan=False)]
+Whole = Annotated[int, BeforeValidator(not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
 
 

@@ -37,3 +37,10 @@ def suggest(word: object, known: Iterable[str]) -> str:
     names = list(known)
     close = difflib.get_close_matches(str(word), names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(names)}."
+
+
+def not_boolean(value: object) -> object:
+    """For number fields, as pydantic would read true as 1."""
+    if isinstance(value, bool):
+        raise ValueError("write a number, not true or false")
+    return value

@@ -7,8 +7,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import BertTokenizer, LxmertConfig, LxmertForPreTraining
 
+from benchmarks.encoders import twins
 from seedwise.errors import DataError, UsageError
 from seedwise.trainables.files import untracked
+from seedwise.trainables.layers import linear
 from seedwise.trainables.lol.catalog import BUILTINS
 from seedwise.trainables.lol.params import LolParams
 from seedwise.trainables.lol.tagger import Tagger
@@ -190,3 +192,13 @@ def test_it_trains_on_real_questions_and_images(real_data):
     assert len(run.answers) == 3129 and run.model.answer_types.tolist().count(1) == 274
     assert run.scores("val")["val_vqa"] < 0.05
     assert run.step()["val_vqa"] > 0.15
+
+
+@pytest.mark.parametrize("name", ["lol", "lol_parser"])
+def test_the_fast_layers_train_as_the_stock_ones_do(name, monkeypatch):
+    monkeypatch.setattr(linear, "SMALLEST_PRODUCT", 1)
+    sides = twins(name, {"lr": 1e-3})
+    assert [any(isinstance(m, linear.Linear) for m in s.model.modules()) for s in sides] == [1, 0]
+    ours, theirs = ([side.update(side.rows[:16]).item() for _ in range(4)] for side in sides)
+    assert ours == pytest.approx(theirs, rel=1e-4)
+    assert ours[-1] < ours[0]

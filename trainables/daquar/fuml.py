@@ -62,21 +62,19 @@ class Fuml(DaquarTrainer[Network]):
             [loss(z, target, self.params).mean() for z in (fused, *activations)]
         ).sum()
 
-    def answers(self, m: Tensor) -> list[Answer]:
-        return [self.train.classes[k] for k in m.argmax(1).tolist()]
-
     def predict(self, images: Tensor, questions: Packed) -> list[Answer]:
-        return self.answers(fuse(self.memberships(self.model(images, questions))).memberships)
+        return [self.train.classes[k] for k in self._measures(images, questions)[0][0].tolist()]
 
     def evaluate(self, part: Part) -> dict[str, float]:
         truth = self.parts[part].answers
-        views = self.memberships(torch.cat([self.model(*x) for x in self.in_batches(part)], 1))
-        fusion = fuse(views)
-        predicted, doubt = self.answers(fusion.memberships), uncertainty(fusion.memberships)
+        by_batch = zip(*(self._measures(*inputs) for inputs in self.in_batches(part)), strict=True)
+        picks, doubts, conflicts = (torch.cat(each, 1) for each in by_batch)
+        predicted, *by_view = ([self.train.classes[k] for k in row] for row in picks.tolist())
+        doubt = doubts[0]
         scores = answer_scores(predicted, truth, with_wups=part == "test")
-        scores |= {"uncertainty": doubt.mean().item(), "conflict": fusion.conflicts.mean().item()}
-        for view, m, u in zip(("image", "question"), views, fusion.uncertainties, strict=True):
-            scores[f"{view}_accuracy"] = answer_scores(self.answers(m), truth)["accuracy"]
+        scores |= {"uncertainty": doubt.mean().item(), "conflict": conflicts.mean().item()}
+        for view, answers, u in zip(("image", "question"), by_view, doubts[1:], strict=True):
+            scores[f"{view}_accuracy"] = answer_scores(answers, truth)["accuracy"]
             scores[f"{view}_uncertainty"] = u.mean().item()
         for number, rows in enumerate(doubt.argsort(stable=True).tensor_split(4), 1):
             if picked := rows.tolist():
@@ -84,3 +82,10 @@ class Fuml(DaquarTrainer[Network]):
                 scores[f"quartile{number}_accuracy"] = quarter["accuracy"]
                 scores[f"quartile{number}_uncertainty"] = doubt[rows].mean().item()
         return scores
+
+    def _measures(self, images: Tensor, questions: Packed) -> tuple[Tensor, Tensor, Tensor]:
+        """The class and the uncertainty of the fusion and of each view, and the conflicts."""
+        views = self.memberships(self.model(images, questions))
+        fused, doubts, conflicts, _ = fuse(views)
+        picks = torch.cat([fused.argmax(-1)[None], views.argmax(-1)])
+        return picks, torch.cat([uncertainty(fused)[None], doubts]), conflicts

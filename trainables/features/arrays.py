@@ -20,6 +20,7 @@ from seedwise.trainables.cache import cache_folder
 from seedwise.trainables.files import write_atomically
 
 Arrays = dict[str, np.ndarray]
+BATCH_SIZE = 16
 # A cluster sets this, to fetch an entry's folder before the block and to publish it after.
 sharing: Callable[[Path], AbstractContextManager[object]] = nullcontext
 
@@ -30,7 +31,7 @@ def cached_arrays(
     compute: Callable[[range], Arrays],
     track: Track,
     description: str,
-    batch_size: int = 16,
+    batch_size: int = BATCH_SIZE,
 ) -> Arrays:
     """Read-only arrays of `count` rows. `compute` gives some rows; `key` must cover its inputs."""
     folder = cache_folder(f"features/{key}")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from seedwise.trainables.layers.linear import use_onednn
 from seedwise.trainables.lol.params import EncoderParams
 from seedwise.trainables.loop import Model, Trainer, shuffled
 
@@ -41,6 +42,8 @@ class FineTuner(Trainer[Model]):
         self.rows, self.batch_size, self.lr, self.epochs = rows, params.batch_size, lr, epochs
         on_gpu = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         self.mixed = on_gpu if params.mixed_precision is None else params.mixed_precision
+        if not self.mixed:
+            use_onednn(self.model)
 
     def make_optimizer(self, lr: float, weight_decay: float) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.weights, lr, eps=1e-6, weight_decay=weight_decay, fused=True)
