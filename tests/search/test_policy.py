@@ -135,7 +135,7 @@ def test_runs_are_read_at_the_scored_step(score, side):
     def overfits(params, seed):
         return np.where(TIME < 0.5, params["x"], -params["x"])
 
-    assert Sweep(started({"x": UNIT}, score=score), overfits).winner["x"] == pytest.approx(
+    assert Sweep(started({"x": UNIT}, 20, score=score), overfits).winner["x"] == pytest.approx(
         side, abs=0.1
     )
 
@@ -344,3 +344,9 @@ def test_a_range_is_never_exhausted_though_the_model_has_no_new_idea(monkeypatch
     start = started(params={"x": UNIT}, runs=30)
     history = simulate(start, lambda params, seed: params["x"])
     assert sum(run.is_search for run in history.runs.values()) == 30
+
+
+def test_a_search_that_has_settled_keeps_looking_elsewhere():
+    sweep = Sweep(started(runs=40), lambda params, seed: hill(params, seed, noise=0, steps=1))
+    assert height(sweep.winner) > 0.995
+    assert sum(height(config) < 0.9 for config in sweep.configs()[20:]) >= 4

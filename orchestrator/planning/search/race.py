@@ -19,6 +19,7 @@ MAX_READINGS, MAX_FITTED = 224, 144  # these bound the time of a decision
 REFIT = 1.3  # the model's parameters are fitted again when the readings have grown by this factor
 CANDIDATES = 64  # new configs that are drawn at once
 LEADERS = 6  # the configs near which they are drawn
+OUTSIDERS = 24
 RUNS_PER_REPEAT = 5  # with this much budget left, a promising config can expect a further seed
 PRICE = 0.05  # of all the budget that is left, in standard deviations of the final scores
 # Most doubt about a paused run is shared with its rivals, and so is no reason to prefer it.
@@ -167,6 +168,11 @@ class Standing:
         prospects = self._first_run(rows)
         order = self._order(prospects)
         return Ranked(rows[order], Prospects(*(column[order] for column in prospects)))
+
+    def outsiders(self, random: np.random.Generator) -> np.ndarray:
+        """A few random configs, starting with the one that the model knows least about."""
+        rows = self._drawn(random, OUTSIDERS, self._race.rows[:0])
+        return rows[np.argsort(-self._first_run(rows).swing, kind="stable")]
 
     def overlooked(self, random: np.random.Generator) -> tuple[int, float] | None:
         """Of the configs that were stopped at a rung that is left out, the best and its index."""

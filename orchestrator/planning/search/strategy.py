@@ -20,8 +20,8 @@ from seedwise.search_spaces.space import Params, Point
 OPENING = 1 + STRATA  # configs that are spread evenly before the model takes over
 MIN_READ = 3  # configs that the model must have read by then
 IN_FULL = (5, 10, 20), (1, 2, OPENING)  # by budget, how many of them are trained to the end
-# When the race has less than this to gain, budgets above this give up to this share to a sceptic.
-LITTLE_GAIN, DOUBT_BUDGET, DOUBT_SHARE = 0.1, 10, 0.6
+LITTLE_GAIN = 0.1  # when the best new config promises less, the search looks elsewhere too
+DOUBT_BUDGET, DOUBT_SHARE = 10, 0.6  # a larger budget gives up to this share to a sceptic
 SETTLED = 1e-3  # another seed must promise a larger gain than this
 MAX_SEEDS = 12
 LAST_RUNS = 3  # too few to follow up what exploring finds
@@ -201,13 +201,16 @@ class Strategy:
         state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
         random = np.random.default_rng(state)
         rows, prospects = standing.newcomers(random)
-        # Curves may cross later than most runs are followed. So what the race has no use for goes
-        # to full runs, chosen by a sceptic who ignores every early reading.
-        may_doubt = len(pace.stops) > 1 and evidence.finished and free >= LAST_RUNS * ledger.length
-        has_room = budget > DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
-        if may_doubt and has_room and prospects.gain()[:1].sum() < LITTLE_GAIN:
-            standing = self.race.standing(sceptical=True)
-            rows, prospects = standing.newcomers(random)
+        if prospects.gain()[:1].sum() < LITTLE_GAIN and free >= LAST_RUNS * ledger.length:
+            has_room = budget > DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
+            if has_room and len(pace.stops) > 1 and evidence.finished:
+                # Curves may cross later than most runs are followed. So what the race has no use
+                # for goes to full runs, chosen by a sceptic who ignores every early reading.
+                standing = self.race.standing(sceptical=True)
+                rows, prospects = standing.newcomers(random)
+            elif len(ledger.configs) % 2:
+                # A model that has found a plateau would never leave it.
+                rows = np.vstack([standing.outsiders(random), rows])
         stop = self.first_stop(free, standing.pauses)
 
         def propose() -> Move | None:
