@@ -134,5 +134,5 @@ def test_the_few_runs_that_went_on_stay_at_the_top_of_the_field(unit):
 @pytest.mark.parametrize("price", [1e-5, 0.01, 3])
 def test_at_its_index_a_run_is_just_worth_its_price(price):
     prospects = Prospects(np.array([-1, 0, 0.5, 0]), np.array([2, 0.3, 0.01, 0]))
-    against_index = prospects._replace(gap=prospects.gap - prospects.index(price))
+    against_index = prospects._replace(gap=prospects.gap - prospects.gittins(price))
     np.testing.assert_allclose(against_index.gain(), price, rtol=1e-3)

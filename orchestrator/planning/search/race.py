@@ -37,7 +37,7 @@ class Prospects(NamedTuple):
         swing = np.maximum(self.swing, 1e-12)
         return swing * _excess(self.gap / swing)
 
-    def index(self, price: float) -> np.ndarray:
+    def gittins(self, price: float) -> np.ndarray:
         """The Gittins index: the gap to a sure alternative at which the run is just worth `price`.
 
         Unlike the expected gain, it explores while runs are cheap and stops as they get dear.
@@ -154,7 +154,7 @@ class Standing:
             # The leader's own is worth the chance that its closest rival then passes it.
             rivals = Prospects(-np.abs(gap), np.abs(known.variance[leader] - shared) / sd[leader])
             is_rival = self.sound & (np.arange(len(gap)) != leader)
-            closest = np.where(is_rival, rivals.index(self.price), -np.inf).argmax()
+            closest = np.where(is_rival, rivals.gittins(self.price), -np.inf).argmax()
             gap[leader] = rivals.gap[closest] if is_rival.any() else -1
             swing[leader] = rivals.swing[closest] * is_rival.any()
         return Prospects(gap, swing)
@@ -178,12 +178,13 @@ class Standing:
         """Of the configs that were stopped at a rung that is left out, the best and its index."""
         readings = self._race.evidence.readings
         trusted = np.append(readings.config[readings.rung >= self._first], self.configs)
-        configs = np.setdiff1d(readings.config, trusted) if self._first else trusted[:0]
-        configs = [c for c in configs.tolist() if c not in self._race.evidence.spoilt]
-        if not configs:
+        stopped = np.setdiff1d(readings.config, trusted).tolist() if self._first else []
+        if not (
+            sound := [config for config in stopped if config not in self._race.evidence.spoilt]
+        ):
             return None
-        configs = random.permutation(configs)[:CANDIDATES]
-        indices = self._first_run(self._race.rows[configs]).index(self.price)
+        configs = random.permutation(sound)[:CANDIDATES]
+        indices = self._first_run(self._race.rows[configs]).gittins(self.price)
         return configs[indices.argmax()], indices.max()
 
     def _drawn(self, random: np.random.Generator, anywhere: int, near: np.ndarray) -> np.ndarray:
@@ -201,7 +202,7 @@ class Standing:
         return Prospects(belief.mean - self.means[self.leader], swing)
 
     def _order(self, prospects: Prospects) -> np.ndarray:
-        return np.argsort(-prospects.index(self.price), kind="stable")
+        return np.argsort(-prospects.gittins(self.price), kind="stable")
 
 
 def _excess(z: np.ndarray) -> np.ndarray:

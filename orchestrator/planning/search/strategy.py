@@ -103,7 +103,7 @@ class Strategy:
         standing, configs = self.race.standing(), self._ledger.configs
         rank = {config: rank for rank, config in enumerate(self._ranking(standing))}
         ended.sort(key=lambda run: (rank.get(run.config, math.inf), run.seed))
-        index = dict(zip(standing.place, standing.prospects().index(standing.price), strict=True))
+        index = dict(zip(standing.place, standing.prospects().gittins(standing.price), strict=True))
         unread = {configs[run.config] for run in paused} - self.race.evidence.read
         index |= dict.fromkeys(unread, math.inf)
         # The model leaves out pauses that have misled, but may come to trust them again.
@@ -182,7 +182,7 @@ class Strategy:
     ) -> dict[int, list[Offer]]:
         """Paused runs and the best further seed, by the stop that each would go to."""
         prospects = standing.prospects()
-        indices = prospects.index(standing.price)
+        indices = prospects.gittins(standing.price)
         offers: dict[int, list[Offer]] = {}
         for run in paused:
             if (place := standing.place.get(self._ledger.configs[run.config])) is not None:
@@ -217,7 +217,7 @@ class Strategy:
             found = self._proposer.propose(standing, rows)
             return Move(found[1], stop, found[0]) if found else None
 
-        offers: list[Offer] = [(index, propose) for index in prospects.index(standing.price)[:1]]
+        offers: list[Offer] = [(index, propose) for index in prospects.gittins(standing.price)[:1]]
         if overlooked := standing.overlooked(random):
             offers.append((overlooked[1], partial(self._revived, overlooked[0], stop)))
         if not self._arm.space.is_finite():
