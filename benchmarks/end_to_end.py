@@ -1,8 +1,8 @@
 """The DAQUAR comparison from command to verdict: seedwise, and a plain script under Ray Tune.
 
-    python -m benchmarks.end_to_end DATA/daquar [--epochs 3] [--peer-script FILE]
+    python -m benchmarks.end_to_end DATA/daquar [--epochs 5] [--peer-script FILE]
 
-Both train three losses on five seeds with every core, score the test questions after each epoch,
+Both train the paper's losses on its seeds with every core, score the test questions after each epoch,
 and log to MLflow's SQLite store. Each starts with empty caches. Tune reuses its actors and has its
 own loggers off. The exit status is 1 if seedwise is less than 2.5 times as fast.
 """
@@ -20,7 +20,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LOSSES, SEEDS = ("ce", "fml", "fml_overlap"), (42, 84, 126, 168, 210)
+LOSSES, SEEDS = ("fml", "fml_overlap"), (42, 84, 126, 168, 210)
 TARGET = 2.5
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -58,15 +58,16 @@ def under_tune(script, *flags):
         tune_config=tune.TuneConfig(reuse_actors=True),
         run_config=tune.RunConfig(storage_path=str(Path.cwd()), verbose=0, callbacks=[callback]),
     ).fit()
-    runs = results.get_dataframe("accuracy", "max")
-    scores = runs.pivot(index="config/seed", columns="config/loss", values="accuracy")
-    if results.errors or scores.count().sum() != len(LOSSES) * len(SEEDS):
+    if results.errors:
         sys.exit("a run under Tune failed")
-    print(scores.mean().to_dict(), ttest_rel(scores["fml_overlap"], scores["fml"]).pvalue)
+    last = {(run.config["loss"], run.config["seed"]): run.metrics["accuracy"] for run in results}
+    scores = {loss: [last[loss, seed] for seed in SEEDS] for loss in LOSSES}
+    print(scores, ttest_rel(scores["fml_overlap"], scores["fml"]).pvalue)
 
 
-def timed(*arguments):
+def timed(spec, *arguments):
     with tempfile.TemporaryDirectory() as home:
+        Path(home, "sweep.yaml").write_text(json.dumps(spec))
         # Without this file in its home, Ray asks the cloud metadata addresses where it runs.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         places = {"HOME": home, "SEEDWISE_CACHE": f"{home}/cache", "PYTHONPATH": str(ROOT)}
@@ -77,7 +78,7 @@ def timed(*arguments):
         seconds = time.perf_counter() - began
     if done.returncode or "is behind" in done.stderr:
         sys.exit(done.stderr)
-    print(done.stdout, file=sys.stderr)
+    print(f"{done.stdout}{seconds:.1f} s", file=sys.stderr)
     return seconds
 
 
@@ -89,16 +90,18 @@ def main():
     )
     add = parser.add_argument
     add("data", type=Path)
-    add("--epochs", type=int, default=3)
+    add("--epochs", type=int, default=5)
     add("--width", type=int, default=512)
     add("--peer-script", type=Path, default=ROOT / "benchmarks/plain/script.py")
     args = parser.parse_args()
     params = built_in_params(args.data, args.width)
-    changes = [f"--set=params.{name}={value}" for name, value in params.items()]
-    ours = timed("-m", "seedwise", "run", "daquar_paper", f"--set=steps={args.epochs}", *changes)
+    spec = {"trainable": "daquar_seq2seq", "metric": "val_accuracy", "goal": "maximize"}
+    spec |= {"steps": args.epochs, "seeds": SEEDS, "params": params}
+    spec |= {"variants": {loss: {"loss": loss} for loss in LOSSES}}
+    ours = timed(spec, "-m", "seedwise", "run", "sweep.yaml")
     call = "import sys, benchmarks.end_to_end as b; b.under_tune(*sys.argv[1:])"
     flags = params["data"], f"--epochs={args.epochs}", f"--width={args.width}"
-    theirs = timed("-c", call, args.peer_script.resolve(), *flags)
+    theirs = timed(spec, "-c", call, args.peer_script.resolve(), *flags)
     print(
         f"Tune and the plain script {theirs:.0f} s   seedwise {ours:.0f} s   {theirs / ours:.2f}x"
     )
