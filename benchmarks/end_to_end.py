@@ -2,9 +2,11 @@
 
     python -m benchmarks.end_to_end DATA/daquar [--epochs 5] [--peer-script FILE]
 
-Both train the paper's losses on its seeds with every core, score the test questions after each epoch,
-and log to MLflow's SQLite store. Each starts with empty caches. Tune reuses its actors and has its
-own loggers off. The exit status is 1 if seedwise is less than 2.5 times as fast.
+Both train the paper's two losses on its five seeds with every core, score the test questions after
+each epoch, and log to MLflow's SQLite store. Each starts with empty caches. Tune reuses its actors
+and has its own loggers off.
+
+The exit status is 1 if seedwise is less than 2.5 times as fast.
 """
 
 import argparse

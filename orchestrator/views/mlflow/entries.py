@@ -124,8 +124,10 @@ def config_entries(history: History, arm: Arm, config: str, *, is_live: bool) ->
         | {"winner": str(bool(choice and choice.config == config)).lower()},
         points=[(name, value, furthest, updated) for name, value in figures.items()],
     )
+    # A resumed search need not take up every run that was cut off.
+    may_go_on = is_live and history.state != "finished"
     for run in runs:
-        yield _run_entry(run, key, params, is_live)
+        yield _run_entry(run, key, params, may_go_on)
 
 
 def _run_entry(run: Run, parent: str, params: Params, is_live: bool) -> Entry:

@@ -34,6 +34,8 @@ class Writer:
         winners = {choices[-1].config or "" for choices in history.choices.values()}
         changed = {r.config for r in records if isinstance(r, Trained | Failed | Proposed)}
         changed |= winners ^ self._winners
+        if history.state == "finished":
+            changed |= {run.config for run in history.runs.values() if run.is_under_way}
         is_cut_off = self._was_live and not is_live and history.state != "finished"
         needs_all = self._mirror is None or is_cut_off or len(history.starts) != self._starts
         mirror, self._mirror = self._mirror, None
