@@ -130,8 +130,8 @@ class Standing:
         self.pauses = [step for step in ledger.pauses if evidence.rungs.index(step) >= first]
         self.configs, self.means = posterior.configs, posterior.known.mean
         self.place = {config: index for index, config in enumerate(self.configs.tolist())}
-        # Runs that have ended or are on their way to the end.
-        self.seeds = np.array([evidence.finished[config] for config in self.place])
+        self.finished = np.array([evidence.finished[config] for config in self.place])
+        self.seeds = self.finished.copy()  # with the runs that are on their way to the end
         for segment in ledger.in_flight():
             if (index := self.place.get(ledger.configs[segment.config])) is not None:
                 self.seeds[index] += (segment.stop or math.inf) >= ledger.length
@@ -176,12 +176,12 @@ class Standing:
 
     def overlooked(self, random: np.random.Generator) -> tuple[int, float] | None:
         """Of the configs that were stopped at a rung that is left out, the best and its index."""
-        readings = self._race.evidence.readings
+        if not self._first:
+            return None
+        readings, spoilt = self._race.evidence.readings, self._race.evidence.spoilt
         trusted = np.append(readings.config[readings.rung >= self._first], self.configs)
-        stopped = np.setdiff1d(readings.config, trusted).tolist() if self._first else []
-        if not (
-            sound := [config for config in stopped if config not in self._race.evidence.spoilt]
-        ):
+        stopped = np.setdiff1d(readings.config, trusted).tolist()
+        if not (sound := [config for config in stopped if config not in spoilt]):
             return None
         configs = random.permutation(sound)[:CANDIDATES]
         indices = self._first_run(self._race.rows[configs]).gittins(self.price)

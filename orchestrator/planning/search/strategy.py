@@ -71,10 +71,11 @@ class Strategy:
         if not evidence.read or not (can_start or paused):
             return self._restart() if can_start else None
         standing = self.race.standing()
-        if can_start and (move := self._proof(standing, free)):
+        is_open = self._is_open(standing) & can_start
+        if move := self._proof(standing, is_open, free):
             return move
         pace = Pace(ledger, standing.pauses)
-        offers = self._known_offers(standing, pace, paused, can_start)
+        offers = self._known_offers(standing, pace, paused, is_open)
         # A stable winner needs several seeds, so the last runs are kept for those.
         room = free - (0 if self._spec.objective.is_mean else (STABLE_SEEDS - 1) * ledger.length)
         stop = pace.turn(room, {pace.after(run.reached) for run in paused} & offers.keys())
@@ -123,7 +124,7 @@ class Strategy:
         """Configs by estimated true score, after those that were better tried and never failed."""
         evidence = self.race.evidence
         enough = 1 if self._spec.objective.is_mean else STABLE_SEEDS
-        tried = np.array([min(evidence.finished[config], enough) for config in standing.place])
+        tried = np.minimum(standing.finished, enough)
         order = np.lexsort((-standing.means, -tried, ~standing.sound, tried == 0))
         configs = standing.configs[order].tolist()
         return [
@@ -155,10 +156,9 @@ class Strategy:
                 return Move(params, self._arm.steps if is_full else self.first_stop(free), point)
         return self._unseen(free)
 
-    def _proof(self, standing: Standing, free: int) -> Move | None:
+    def _proof(self, standing: Standing, is_open: np.ndarray, free: int) -> Move | None:
         """The seeds that whoever leads must have, whatever the model thinks of their worth."""
-        is_finished = [self.race.evidence.finished[config] > 0 for config in standing.place]
-        leader = np.lexsort((standing.means, standing.sound & is_finished))[-1]
+        leader = np.lexsort((standing.means, standing.sound & (standing.finished > 0)))[-1]
         if not self._spec.objective.is_mean:
             seeds = max(round(math.sqrt(self._spec.budget)), STABLE_SEEDS)  # to show a spread
         else:
@@ -166,19 +166,17 @@ class Strategy:
             # a paused run that looks better still needs the last of the budget more.
             is_late = 10 * free <= self._spec.budget * self._ledger.length
             seeds = 2 if is_late and leader == standing.means.argmax() else 1
-        if self._is_open(standing)[leader] and standing.seeds[leader] < seeds:
+        if is_open[leader] and standing.seeds[leader] < seeds:
             return self._another_seed(standing.configs[leader], self._arm.steps)
         return None
 
     def _is_open(self, standing: Standing) -> np.ndarray:
         """Which configs could use another seed."""
-        evidence = self.race.evidence
-        is_finished = [evidence.finished[config] > 0 for config in standing.place]
-        is_open = standing.sound & is_finished & (standing.seeds < MAX_SEEDS)
-        return is_open & (not evidence.is_noiseless())
+        is_open = standing.sound & (standing.finished > 0) & (standing.seeds < MAX_SEEDS)
+        return is_open & (not self.race.evidence.is_noiseless())
 
     def _known_offers(
-        self, standing: Standing, pace: Pace, paused: list[Run], can_start: bool
+        self, standing: Standing, pace: Pace, paused: list[Run], is_open: np.ndarray
     ) -> dict[int, list[Offer]]:
         """Paused runs and the best further seed, by the stop that each would go to."""
         prospects = standing.prospects()
@@ -188,9 +186,9 @@ class Strategy:
             if (place := standing.place.get(self._ledger.configs[run.config])) is not None:
                 offer = indices[place], partial(self._continued, run, pace)
                 offers.setdefault(pace.after(run.reached), []).append(offer)
-        is_open = self._is_open(standing) & (prospects.gain() > SETTLED)
-        if can_start and is_open.any():
-            best = np.where(is_open, indices, -np.inf).argmax()
+        is_useful = is_open & (prospects.gain() > SETTLED)
+        if is_useful.any():
+            best = np.where(is_useful, indices, -np.inf).argmax()
             take = partial(self._another_seed, standing.configs[best], self._arm.steps)
             offers.setdefault(pace.stops[-1], []).append((indices[best], take))
         return offers
