@@ -1,4 +1,6 @@
 import codecs
+import itertools
+import random
 import re
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 import torch
 
 from seedwise.errors import DataError
-from seedwise.trainables.daquar import catalog, trainer, wordnet
+from seedwise.trainables.daquar import catalog, trainer, wordnet, wups
 from seedwise.trainables.daquar.data import load
 from seedwise.trainables.daquar.params import DaquarParams
 from seedwise.trainables.daquar.questions import answer_items, question_words, read_questions
@@ -159,6 +161,18 @@ def test_accuracy_and_wups(predicted, truth, expected):
     scores = answer_scores([answer_items(predicted)], [answer_items(truth)], with_wups=True)
     assert list(scores) == ["accuracy", "wups_0.9", "wups_0.0"]
     assert list(scores.values()) == pytest.approx(expected, abs=1e-5)
+
+
+def test_word_similarity_is_exactly_that_of_nltk():
+    if not (folder := wordnet.find_wordnet()):
+        pytest.skip(wordnet.MISSING)
+    similarity, reader = wups.wu_palmer(folder), wups.open_wordnet(folder)
+    # A person and a body of water have two ways to the root; Einstein and Paris are instances.
+    words = "person adult water einstein paris chairs table 2 white garbage_bin entity".split()
+    words += random.Random(0).sample(sorted(reader.all_lemma_names("n")), 40)
+    for a, b in itertools.permutations(words, 2):
+        senses = itertools.product(reader.synsets(a, "n"), reader.synsets(b, "n"))
+        assert similarity(a, b) == max((x.wup_similarity(y) for x, y in senses), default=0), (a, b)
 
 
 def test_without_wordnet_wups_is_left_out_and_a_note_says_so(monkeypatch):

@@ -79,6 +79,8 @@ def _read(files: list[Path], validation: str) -> Text:
     train, val = hold_out(train) if validation == "holdout" else (train, test)
     if not train:
         raise DataError(f"{files[0]}: one image is too few to hold some out for validation.")
+    # By image, so that scoring can work on each image once.
+    val, test = (sorted(questions, key=lambda q: q.image) for questions in (val, test))
     vocabulary = Vocabulary(word for q in train for word in q.words + q.answer)
     parts = {
         name: Examples(

@@ -28,10 +28,13 @@ class Network(nn.Module):
 
     def encode(self, images: Tensor, questions: Packed) -> tuple[Tensor, State]:
         """The image's share of the decoder's gates, and the decoder's first state."""
+        rows: Tensor | slice = slice(None)
+        if not self.training:  # the questions about one image then follow each other
+            images, rows = images.unique_consecutive(return_inverse=True, dim=0)
         x = self.image(images).tanh()
         embedded = self.embedding(questions.distinct)
-        _, state = self.encoder(questions, embedded, self.encoder.project_context(x))
-        return self.decoder.project_context(x), state
+        _, state = self.encoder(questions, embedded, self.encoder.project_context(x)[rows])
+        return self.decoder.project_context(x)[rows], state
 
     def decode(self, tokens: Packed, context: Tensor, state: State) -> tuple[Tensor, State]:
         hidden, state = self.decoder(tokens, self.embedding(tokens.distinct), context, state)

@@ -4,12 +4,13 @@ import io
 import math
 import warnings
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, partial
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
 import nltk
-from nltk.corpus.reader.wordnet import NOUN, WordNetCorpusReader
+from nltk.corpus.reader.wordnet import NOUN, Synset, WordNetCorpusReader
 
 from seedwise.errors import DataError
 
@@ -29,8 +30,7 @@ class Reader(WordNetCorpusReader):
 
 
 @cache
-def wu_palmer(wordnet: Path) -> Similarity:
-    """The largest Wu-Palmer similarity of any noun senses of two words."""
+def open_wordnet(wordnet: Path) -> Reader:
     nltk.data.path.append(str(wordnet.parent))  # NLTK reads only below the folders on this list
     zipped = wordnet.suffix == ".zip"
     root = nltk.data.ZipFilePathPointer(str(wordnet), "wordnet/") if zipped else str(wordnet)
@@ -38,15 +38,37 @@ def wu_palmer(wordnet: Path) -> Similarity:
         reader = Reader(root, None)
     if (version := reader.get_version()) != "3.0":
         raise DataError(f"{wordnet} is WordNet {version}, but WUPS is defined on WordNet 3.0.")
+    return reader
+
+
+@cache
+def wu_palmer(wordnet: Path) -> Similarity:
+    """The largest Wu-Palmer similarity of any noun senses of two words."""
+    senses = cache(partial(open_wordnet(wordnet).synsets, pos=NOUN))
 
     @cache
     def similarity(a: str, b: str) -> float:
         if a == b:
             return 1.0
-        pairs = ((x, y) for x in reader.synsets(a, NOUN) for y in reader.synsets(b, NOUN))
-        return max((x.wup_similarity(y) or 0.0 for x, y in pairs), default=0.0)
+        return max(starmap(_between_senses, product(senses(a), senses(b))), default=0.0)
 
     return similarity
+
+
+def _between_senses(x: Synset, y: Synset) -> float:
+    """NLTK's `x.wup_similarity(y)`, which would climb the tree anew for every pair."""
+    above_x, above_y = _ancestors(x), _ancestors(y)
+    common = next(name for name in above_x if name in above_y)  # all nouns have one root
+    (depth, from_x), (_, from_y) = above_x[common], above_y[common]
+    return 2 * depth / (from_x + from_y + 2 * depth)
+
+
+@cache
+def _ancestors(sense: Synset) -> dict[str, tuple[int, int]]:
+    """By name, the depth of each and the way there. The one that NLTK would prefer comes first."""
+    found = sense.common_hypernyms(sense)
+    found.sort(key=lambda above: (-above.min_depth(), above != sense, above.name()))
+    return {a.name(): (a.max_depth() + 1, sense.shortest_path_distance(a)) for a in found}
 
 
 def wups(
