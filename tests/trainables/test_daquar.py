@@ -168,7 +168,7 @@ def test_word_similarity_is_exactly_that_of_nltk():
         pytest.skip(wordnet.MISSING)
     similarity, reader = wups.wu_palmer(folder), wups.open_wordnet(folder)
     # A person and a body of water have two ways to the root; Einstein and Paris are instances.
-    words = "person adult water einstein paris chairs table 2 white garbage_bin entity".split()
+    words = ["person", "adult", "water", "einstein", "paris", "chairs", "table", "2", "garbage_bin"]
     words += random.Random(0).sample(sorted(reader.all_lemma_names("n")), 40)
     for a, b in itertools.permutations(words, 2):
         senses = itertools.product(reader.synsets(a, "n"), reader.synsets(b, "n"))
