@@ -157,8 +157,6 @@ class Planner:
         self._keeps[key] = (
             (search.worth_keeping(held) | (held & self.running.keys())) if held else held
         )
-        # A segment that was cut off is taken up again from its checkpoint.
-        self._keeps[key] |= {r for r in held if self.history.runs[r].is_under_way}
         losers = held - self._keeps[key]
         self._drop({r for r in losers if not any(r in kept for kept in self._keeps.values())})
 

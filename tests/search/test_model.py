@@ -136,3 +136,23 @@ def test_at_its_index_a_run_is_just_worth_its_price(price):
     prospects = Prospects(np.array([-1, 0, 0.5, 0]), np.array([2, 0.3, 0.01, 0]))
     against_index = prospects._replace(gap=prospects.gap - prospects.gittins(price))
     np.testing.assert_allclose(against_index.gain(), price, rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dimensions_of_one_kind_move_together_for_half_of_the_opening(seed):
+    kinds = {"choice": ["skip", "conv", "pool"]}
+    cube = cube_of(
+        {"first": kinds, "second": kinds} | {f"drop{n}": {"uniform": [0, 3]} for n in "12"}
+    )
+    opening = [cube.config(cube.opening(number, seed))[1] for number in range(1, 7)]
+    assert all(p["first"] == p["second"] and p["drop1"] == p["drop2"] for p in opening[:3])
+    assert sorted(p["first"] for p in opening[:3]) == ["conv", "pool", "skip"]
+    assert all(p["drop1"] != p["drop2"] for p in opening[3:])
+
+
+@pytest.mark.parametrize("name", ["lr", "init_lr", "learningRate", "learning-rate", "LR0"])
+@pytest.mark.parametrize("other", ["lr_decay", "clr", "rate"])
+def test_a_learning_rate_is_expected_to_fail_at_its_ends(name, other):
+    cube = cube_of({key: {"uniform": [0, 1]} for key in (name, other)})
+    rows = np.array([cube.row({name: a, other: b}) for a, b in [(0, 0.5), (0.5, 0), (0.5, 0.5)]])
+    assert np.diff(cube.features(rows).expected).min() > 0.5

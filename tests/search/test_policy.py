@@ -197,9 +197,24 @@ def test_failures_steer_the_search_away():
     def half_fails(params, seed):
         return hill(params, seed) * (math.nan if params["y"] > 0.5 else 1)
 
-    sweep = Sweep(started(runs=30, early_stop=False), half_fails)
-    assert sum(config["y"] > 0.5 for config in sweep.configs()[5:]) <= 5
-    assert height(sweep.winner) > 0.98
+    sweeps = [
+        Sweep(started(runs=30, early_stop=False, search_seed=n), half_fails) for n in range(5)
+    ]
+    assert np.mean([c["y"] > 0.5 for sweep in sweeps for c in sweep.configs()[7:]]) < 0.28
+    assert min(height(sweep.winner) for sweep in sweeps) > 0.98
+
+
+def test_runs_that_were_cut_off_and_never_taken_up_again_lose_their_checkpoints():
+    whole = Sweep(started())
+    cut_off = [
+        result.model_copy(update={"start": len(result.steps), "partial": True})
+        for result in whole.segments
+        if whole.history.run(result.config, result.seed).reached == STEPS // 9
+    ]
+    assert len(cut_off) > KEEP_ENDED + 1
+    journal = whole.journal[: whole.journal.index(whole.results[-1]) + 1]
+    resumed = Sweep(started(), journal=[*journal, *cut_off])
+    assert sum(bool(run.checkpoint) for run in resumed.runs) <= KEEP_ENDED + 1
 
 
 @pytest.mark.parametrize("keys", [{}, {"failure_score": 0}])
@@ -220,6 +235,16 @@ def slow_winners(params, seed):
     return height(params) * TIME ** (0.2 + 3 * max(height(params), 0) ** 4) + 0.005 * luck(
         params, seed
     )
+
+
+def test_a_best_config_that_defies_every_prior_is_still_found():
+    def curves(params, seed):
+        gaps = params["lr"] - 1, params["weight1"] - 0.1, params["weight2"] - 0.9
+        return np.full(STEPS, 1 - np.square(gaps).sum() + 0.005 * luck(params, seed))
+
+    space = dict.fromkeys(["lr", "weight1", "weight2"], UNIT)
+    winners = [Sweep(started(space, 20, search_seed=n), curves).winner for n in range(5)]
+    assert min(curves(winner, 0)[-1] for winner in winners) > 0.95  # the centre has 0.43
 
 
 def late_bloomers(params, seed):

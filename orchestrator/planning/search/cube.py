@@ -17,6 +17,10 @@ from seedwise.search_spaces.space import Choice, Parameter, Params, Point, Space
 STRATA = 6  # after the centre, the first proposals come in Latin hypercubes of this size
 WAVES = np.arange(1, 6)  # the cosines that describe one dimension's own effect
 AMPLITUDES = 0.5 / WAVES**0.7
+# How much better than a random value the middle is expected to be, in sd of the scores: that of all
+# ranges together, and besides, that of a learning rate, which fails at both ends.
+CENTRE, RATE_CENTRE = 0.7, 0.3
+RATE = re.compile(r"(?<![a-z])(lr|learning.?rate)(.?(init|\d+))?$")
 
 
 class Features(NamedTuple):
@@ -25,7 +29,7 @@ class Features(NamedTuple):
     places: np.ndarray  # their distances compare configs
     effects: np.ndarray  # of each dimension alone
     common: np.ndarray  # effects, added up over dimensions of one kind
-    centrality: np.ndarray  # highest at the centre of all ranges, and 0 on average
+    expected: np.ndarray  # the score before anything is known; 0 on average
 
 
 class Axis:
@@ -56,6 +60,25 @@ class Axis:
         # Such as the operations of several layers, or `dropout_1` and `dropout_2`.
         is_named = isinstance(domain, Choice) and all(type(o) is str for o in domain.options)
         self.kind = repr(domain) + ("" if is_named else re.sub(r"\d+", "", self.name))
+
+    def opening(self, number: int, seed: int) -> float:
+        """Each block of STRATA values covers every stratum, and each half of it every other one.
+
+        In the first half, dimensions of one kind have the same value. That shows their common
+        effect soonest, and is how people build networks. The second half tells them apart.
+        """
+        block, position = divmod(number - 1, STRATA)
+        shared, own = (
+            np.random.default_rng([seed, zlib.crc32(key.encode()), block + 1])
+            for key in (f"kind {self.kind}", self.name)
+        )
+        if number == 0:
+            return 0.5 + shared.uniform(-1e-9, 1e-9) if self.is_ordered else shared.random()
+        half = STRATA // 2
+        strata = 2 * shared.permutation(half) + shared.integers(2, size=half)
+        first = strata + shared.random(half)
+        second = own.permutation(strata ^ 1) + own.random(half)
+        return float([*first, *second][position] / STRATA)
 
     def snap(self, unit: np.ndarray) -> np.ndarray:
         return self._unit(self._value(unit)) if self._step else unit
@@ -109,6 +132,9 @@ class Cube:
         self.place_axes = np.concatenate([self._ordered, self._option_axes])
         self.effect_axes = np.concatenate([np.repeat(self._ordered, len(WAVES)), self._option_axes])
         self._kinds = self._find_kinds()
+        is_rate = np.array([bool(RATE.search(str(p.path[-1]).lower())) for p in searched])
+        centres = CENTRE / max(len(self.axes), 2) + RATE_CENTRE * is_rate
+        self._centres = centres[self._ordered]
 
     def config(self, row: np.ndarray) -> tuple[Point, Params]:
         def pick(parameter: Parameter) -> float:
@@ -121,16 +147,8 @@ class Cube:
         return np.array([a.locate(point[a.name]) if a.name in point else np.nan for a in self.axes])
 
     def opening(self, number: int, seed: int) -> np.ndarray:
-        """The centre, then an even spread. A dimension's values depend only on its own name."""
-        block, position = divmod(number - 1, STRATA)
-        row = []
-        for axis in self.axes:
-            random = np.random.default_rng([seed, zlib.crc32(axis.name.encode()), block + 1])
-            if number == 0 and axis.is_ordered:
-                row.append(0.5 + random.uniform(-1e-9, 1e-9))  # either of two middle values
-            else:
-                row.append((random.permutation(STRATA)[position] + random.random()) / STRATA)
-        return np.array(row)
+        """The centre, then an even spread. No dimension's values depend on the others."""
+        return np.array([axis.opening(number, seed) for axis in self.axes])
 
     def draw(self, random: np.random.Generator, anywhere: int, parents: np.ndarray) -> np.ndarray:
         """Configs from anywhere, then one near each parent: a few dimensions changed."""
@@ -158,8 +176,8 @@ class Cube:
         waves[inactive] = 0
         offsets = np.where(inactive, 0, ordered - 0.5)
         effects = np.hstack([waves.reshape(len(rows), -1), options])
-        centrality = (~inactive - 12 * offsets**2).sum(1) / max(len(self.axes), 2)
-        return Features(np.hstack([offsets, options]), effects, effects @ self._kinds, centrality)
+        expected = (~inactive - 12 * offsets**2) @ self._centres
+        return Features(np.hstack([offsets, options]), effects, effects @ self._kinds, expected)
 
     def _find_kinds(self) -> np.ndarray:
         """A matrix that adds up the like effects of dimensions of one kind."""

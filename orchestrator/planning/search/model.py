@@ -18,9 +18,8 @@ from seedwise.orchestrator.planning.search.evidence import Readings
 # Priors, as centre and sd. Variances are logarithms; links between rungs are atanh(correlation).
 JOINT, ALONE, COMMON = (0.1, 0.7), (0.3, 0.8), (-0.5, 1.0)
 OWN, SEED, LUCK = (-3.0, 1.0), (-5.0, 1.5), (-3.3, 1.3)
-RELEVANCE = (3.0, 1.9)  # the squared inverse length scale, times the number of dimensions
+RELEVANCE = (3.2, 1.9)  # the squared inverse length scale, times the number of dimensions
 LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.7, 1.0), (0.0, 0.4), (0.0, 0.7), (0.4, 0.4)
-CENTRE = 0.7  # how much better the middle of the ranges is expected to be than a random config
 OFFSET = 2.0  # the variance of a rung's mean
 JITTER = 1e-5
 ITERATIONS = 20
@@ -86,7 +85,7 @@ class Likelihood:
     def __init__(self, cube: Cube, rows: np.ndarray, readings: Readings, end: int) -> None:
         configs, index = np.unique(readings.config, return_inverse=True)
         self._cube, self._raw = cube, cube.features(rows[configs])
-        self._scores = readings.score - CENTRE * self._raw.centrality[index]
+        self._scores = readings.score - self._raw.expected[index]
         self._configs = np.eye(len(configs))[index]
         self._index = index
         self._rung, self._rungs = readings.rung, np.eye(end + 1)[readings.rung]
@@ -191,7 +190,7 @@ class Posterior:
         covariance += settings.luck[rung][:, rung] * same_run
         covariance += settings.seed * same_seed + OFFSET * same_rung
         self._factor = _factor(covariance)
-        expected = CENTRE * self._features.centrality
+        expected = self._features.expected
         scores = self._whiten(np.nan_to_num(readings.score - expected[self._index]))
         self._scores = np.where(np.isnan(readings.score), 0, scores)
         self.known = self._belief(by_reading, expected, shared.diagonal())
@@ -203,7 +202,7 @@ class Posterior:
         prior = s.joint + s.own + s.alone * (features.effects**2).sum(1)
         prior += s.common * (features.common**2).sum(1)
         cross = self._kernel(self._features, features)[self._index]
-        return self._belief(cross, CENTRE * features.centrality, prior)
+        return self._belief(cross, features.expected, prior)
 
     def covariance(self, index: int) -> np.ndarray:
         """Of the known configs with one of them."""

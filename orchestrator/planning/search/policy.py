@@ -77,12 +77,7 @@ class Search:
         ledger = self._ledger
         alive = [run for name in runs if not (run := self._history.runs[name]).failure]
         known = [run for run in alive if run.config in ledger.configs and run.stops]
-        waiting = {self.arm.config_id(params) for _, params in ledger.interrupted}
-        cut_short = [
-            run
-            for run in alive
-            if not run.stops and (run.config in waiting or run.config in ledger.configs)
-        ]
+        cut_short = [run for run in alive if run.is_under_way]  # and may be taken up again
         kept = self._strategy.worth_keeping(known, self._is_over)
         return {run.id for run in (kept if self._is_over else kept + cut_short)}
 

@@ -20,7 +20,7 @@ REFIT = 1.3  # the model's parameters are fitted again when the readings have gr
 CANDIDATES = 64  # new configs that are drawn at once
 LEADERS = 6  # the configs near which they are drawn
 OUTSIDERS = 24
-RUNS_PER_REPEAT = 5  # with this much budget left, a promising config can expect a further seed
+RUNS_PER_REPEAT = 4  # with this much budget left, a promising config can expect a further seed
 PRICE = 0.05  # of all the budget that is left, in standard deviations of the final scores
 # Most doubt about a paused run is shared with its rivals, and so is no reason to prefer it.
 OWN_DOUBT = 0.4

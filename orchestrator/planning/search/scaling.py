@@ -8,7 +8,7 @@ from seedwise.orchestrator.planning.search.evidence import FAILED, Readings
 from seedwise.orchestrator.spec.searching import Objective
 
 FAR = 1e9  # in spreads; beyond this, a diverged score could overflow
-KNEE = 0.5  # in spreads below the median; from about here, worse scores are drawn in
+KNEE = 0.6  # in spreads below the median; from about here, worse scores are drawn in
 REVEALED = 0.6  # in spreads; how far runs that were level at one rung are taken to part by the next
 
 

@@ -13,7 +13,7 @@ from seedwise.orchestrator.planning.search.cube import STRATA
 from seedwise.orchestrator.planning.search.ledger import Ledger
 from seedwise.orchestrator.planning.search.pace import Pace
 from seedwise.orchestrator.planning.search.proposals import Proposer
-from seedwise.orchestrator.planning.search.race import Race, Standing
+from seedwise.orchestrator.planning.search.race import Prospects, Race, Standing
 from seedwise.orchestrator.spec.starts import misfits, place
 from seedwise.search_spaces.space import Params, Point
 
@@ -21,10 +21,10 @@ OPENING = 1 + STRATA  # configs that are spread evenly before the model takes ov
 MIN_READ = 3  # configs that the model must have read by then
 IN_FULL = (5, 10, 20), (1, 2, OPENING)  # by budget, how many of them are trained to the end
 LITTLE_GAIN = 0.1  # when the best new config promises less, the search looks elsewhere too
-DOUBT_BUDGET, DOUBT_SHARE = 10, 0.6  # a larger budget gives up to this share to a sceptic
+DOUBT_BUDGET, DOUBT_SHARE = 10, 0.7  # from this budget on, a sceptic gets up to this share
 SETTLED = 1e-3  # another seed must promise a larger gain than this
 MAX_SEEDS = 12
-LAST_RUNS = 3  # too few to follow up what exploring finds
+FOLLOW_UP_RUNS = 3  # with less left, what exploring finds could not be followed up
 STABLE_SEEDS = 3  # that a winner needs if the objective is about stability
 KEEP_PAUSED, KEEP_ENDED = 8, 3  # checkpoints; there are at most twice as many
 
@@ -199,16 +199,19 @@ class Strategy:
         state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
         random = np.random.default_rng(state)
         rows, prospects = standing.newcomers(random)
-        if prospects.gain()[:1].sum() < LITTLE_GAIN and free >= LAST_RUNS * ledger.length:
-            has_room = budget > DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
+        looks_elsewhere = False
+        if _promise_little(prospects) and free >= FOLLOW_UP_RUNS * ledger.length:
+            has_room = budget >= DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
             if has_room and len(pace.stops) > 1 and evidence.finished:
                 # Curves may cross later than most runs are followed. So what the race has no use
                 # for goes to full runs, chosen by a sceptic who ignores every early reading.
                 standing = self.race.standing(sceptical=True)
                 rows, prospects = standing.newcomers(random)
-            elif len(ledger.configs) % 2:
-                # A model that has found a plateau would never leave it.
-                rows = np.vstack([standing.outsiders(random), rows])
+                looks_elsewhere = _promise_little(prospects)
+            else:
+                looks_elsewhere = len(ledger.configs) % 2 == 1
+        if looks_elsewhere:  # a model that has found a plateau would never leave it
+            rows = np.vstack([standing.outsiders(random), rows])
         stop = self.first_stop(free, standing.pauses)
 
         def propose() -> Move | None:
@@ -216,7 +219,7 @@ class Strategy:
             return Move(found[1], stop, found[0]) if found else None
 
         offers: list[Offer] = [(index, propose) for index in prospects.gittins(standing.price)[:1]]
-        if overlooked := standing.overlooked(random):
+        if not looks_elsewhere and (overlooked := standing.overlooked(random)):
             offers.append((overlooked[1], partial(self._revived, overlooked[0], stop)))
         if not self._arm.space.is_finite():
             # Once it has converged, all of the model's ideas may round to known configs.
@@ -268,6 +271,10 @@ class Strategy:
         name = self._ledger.names[config]
         seed = next((run.seed for run in self._ledger.paused() if run.config == name), None)
         return self._another_seed(config, stop)._replace(seed=seed)
+
+
+def _promise_little(newcomers: Prospects) -> bool:
+    return bool(newcomers.gain()[:1].sum() < LITTLE_GAIN)
 
 
 def _best(offers: list[Offer]) -> Move | None:
