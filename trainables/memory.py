@@ -1,7 +1,7 @@
 """Has the C allocator keep what a training step frees, since the next step needs it again.
 
 glibc hands large blocks back to the system at once, so every step would fault its gradients in
-anew. That takes about a twelfth of a step at width 512.
+anew. That takes a tenth or so of a step at width 512.
 """
 
 import ctypes

@@ -26,9 +26,6 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     """`x @ weight.T` for matrices, outside autograd."""
     if not suits_onednn(x, weight):
         return x @ weight.T
-    if 8 < len(x) <= 32 and weight.is_contiguous():
-        # oneDNN copies its second matrix into blocks at every call, so that is the smaller one.
-        return _onednn(weight, x.T.contiguous().T).T.contiguous()
     return _onednn(x if len(x) <= 32 else _round_up(x, 8), weight)[: len(x)]
 
 
