@@ -43,7 +43,8 @@ def main() -> None:
     add("--tables", type=Path, default=data and Path(data, "tables"))
     add("--minimize", action="extend", nargs="+", default=[], metavar="NAME")
     add("--json", action="store_true")
-    add("--repeats", type=int, default=30)
+    add("--repeats", type=int, default=90)
+    add("--peer-repeats", type=int, default=30, help="at most; theirs take far longer")
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     add("--peer-minutes", type=float, default=math.inf, help="start no peer's repeat after this")
     add("--cache", type=Path, default=FOLDER)
@@ -78,7 +79,7 @@ def read_tables(folder: Path, minimize: list[str]) -> list[Table]:
 
 
 def measure(tables: list[Table], options: argparse.Namespace) -> list[Cell]:
-    cache, repeats = PeerTraces(options.cache), range(options.repeats)
+    cache, repeats = PeerTraces(options.cache), range(min(options.repeats, options.peer_repeats))
     places = list(product(range(len(tables)), WORKERS))
     missing = {
         cache.key(peer, tables[table], workers, repeat): table
@@ -102,7 +103,8 @@ def measure(tables: list[Table], options: argparse.Namespace) -> list[Cell]:
         cells = []
         for (table, workers), found in zip(places, traces, strict=True):
             print(f"seedwise: {tables[table].name}, {workers} workers", file=sys.stderr)
-            ours = np.array(list(pool.map(_ours, [(table, workers, r) for r in repeats])))
+            replays = [(table, workers, repeat) for repeat in range(options.repeats)]
+            ours = np.array(list(pool.map(_ours, replays)))
             theirs = {peer: regrets_of(found[peer]) for peer in peers}
             cells.append(Cell(tables[table].name, workers, ours, theirs))
     return cells
