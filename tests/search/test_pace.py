@@ -17,6 +17,16 @@ def test_about_a_quarter_of_the_runs_go_on_from_each_pause(workers):
     assert 3 <= stops[STEPS] <= 4
 
 
+@pytest.mark.parametrize(("runs", "full"), [(11, 2), (15, 9), (20, 12), (40, 17)])
+def test_only_so_many_configs_are_trained_in_full_in_case_curves_cross(runs, full):
+    sweep = Sweep(started(runs=runs))
+    tried, unraced = set(), 0
+    for segment in sweep.segments:
+        unraced += segment.config not in tried and len(segment.steps) == STEPS
+        tried.add(segment.config)
+    assert unraced == full
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_many_workers_keep_the_last_places_for_the_best_runs(seed):
     def spiky(params, seed):

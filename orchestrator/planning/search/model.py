@@ -18,8 +18,8 @@ from seedwise.orchestrator.planning.search.evidence import Readings
 # Priors, as centre and sd. Variances are logarithms; links between rungs are atanh(correlation).
 JOINT, ALONE, COMMON = (0.1, 0.7), (0.3, 0.8), (-0.5, 1.0)
 OWN, SEED, LUCK = (-3.0, 1.0), (-5.0, 1.5), (-3.3, 1.3)
-RELEVANCE = (3.2, 1.9)  # the squared inverse length scale, times the number of dimensions
-LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.7, 1.0), (0.0, 0.4), (0.0, 0.7), (0.4, 0.4)
+RELEVANCE = (3.0, 2.3)  # the squared inverse length scale, times the number of dimensions
+LINK, SCALE, RUNG_LUCK, LUCK_LINK = (1.5, 0.8), (0.0, 0.4), (0.7, 0.7), (0.4, 0.4)
 OFFSET = 2.0  # the variance of a rung's mean
 JITTER = 1e-5
 ITERATIONS = 20

@@ -12,8 +12,8 @@ import numpy as np
 
 from seedwise.orchestrator.planning.search.ledger import Ledger
 
-# A third of the runs go on to a stop three times as far, or a quarter if the budget is small.
-BUDGETS, HASTE = (8, 24), (4 / 3, 1)
+# At a haste of 1, a third of the runs go on to a stop three times as far. Small budgets need more.
+BUDGETS, HASTE = (8, 24), (1.2, 0.8)
 LAST_RUNS = 4  # with so little budget left, a wrong choice costs more than an idle worker
 
 

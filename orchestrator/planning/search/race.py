@@ -24,6 +24,7 @@ RUNS_PER_REPEAT = 4  # with this much budget left, a promising config can expect
 PRICE = 0.05  # of all the budget that is left, in standard deviations of the final scores
 # Most doubt about a paused run is shared with its rivals, and so is no reason to prefer it.
 OWN_DOUBT = 0.4
+NEW_DOUBT = 1.1  # the model's fitted parameters are doubtful too, which it does not count
 
 
 class Prospects(NamedTuple):
@@ -198,7 +199,7 @@ class Standing:
         if not len(rows):
             return Prospects(np.empty(0), np.empty(0))
         belief = self._posterior.at(rows)
-        swing = belief.variance / np.sqrt(belief.variance + self._luck)
+        swing = NEW_DOUBT * belief.variance / np.sqrt(belief.variance + self._luck)
         return Prospects(belief.mean - self.means[self.leader], swing)
 
     def _order(self, prospects: Prospects) -> np.ndarray:

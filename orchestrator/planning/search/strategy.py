@@ -13,7 +13,7 @@ from seedwise.orchestrator.planning.search.cube import STRATA
 from seedwise.orchestrator.planning.search.ledger import Ledger
 from seedwise.orchestrator.planning.search.pace import Pace
 from seedwise.orchestrator.planning.search.proposals import Proposer
-from seedwise.orchestrator.planning.search.race import Prospects, Race, Standing
+from seedwise.orchestrator.planning.search.race import Race, Standing
 from seedwise.orchestrator.spec.starts import misfits, place
 from seedwise.search_spaces.space import Params, Point
 
@@ -21,7 +21,8 @@ OPENING = 1 + STRATA  # configs that are spread evenly before the model takes ov
 MIN_READ = 3  # configs that the model must have read by then
 IN_FULL = (5, 10, 20), (1, 2, OPENING)  # by budget, how many of them are trained to the end
 LITTLE_GAIN = 0.1  # when the best new config promises less, the search looks elsewhere too
-DOUBT_BUDGET, DOUBT_SHARE = 10, 0.7  # from this budget on, a sceptic gets up to this share
+ELSEWHERE = 4  # with one new config in so many
+DOUBT_BUDGET, DOUBT_SHARE = 12, 0.6  # from this budget on, a sceptic gets up to this share
 SETTLED = 1e-3  # another seed must promise a larger gain than this
 MAX_SEEDS = 12
 FOLLOW_UP_RUNS = 3  # with less left, what exploring finds could not be followed up
@@ -195,21 +196,16 @@ class Strategy:
 
     def _new_offers(self, standing: Standing, pace: Pace, free: int) -> list[Offer]:
         """The best config of which the model knows nothing."""
-        ledger, evidence, budget = self._ledger, self.race.evidence, self._spec.budget
+        ledger, evidence = self._ledger, self.race.evidence
         state = [self._spec.search_seed, len(ledger.configs), len(evidence.readings.score)]
         random = np.random.default_rng(state)
         rows, prospects = standing.newcomers(random)
         looks_elsewhere = False
-        if _promise_little(prospects) and free >= FOLLOW_UP_RUNS * ledger.length:
-            has_room = budget >= DOUBT_BUDGET and pace.unraced + 1 <= DOUBT_SHARE * budget
-            if has_room and len(pace.stops) > 1 and evidence.finished:
-                # Curves may cross later than most runs are followed. So what the race has no use
-                # for goes to full runs, chosen by a sceptic who ignores every early reading.
-                standing = self.race.standing(sceptical=True)
-                rows, prospects = standing.newcomers(random)
-                looks_elsewhere = _promise_little(prospects)
+        if prospects.gain()[:1].sum() < LITTLE_GAIN and free >= FOLLOW_UP_RUNS * ledger.length:
+            if self._owes_full_run(pace):
+                standing, looks_elsewhere = self.race.standing(sceptical=True), True
             else:
-                looks_elsewhere = len(ledger.configs) % 2 == 1
+                looks_elsewhere = (len(ledger.configs) + 1) % ELSEWHERE == 0
         if looks_elsewhere:  # a model that has found a plateau would never leave it
             rows = np.vstack([standing.outsiders(random), rows])
         stop = self.first_stop(free, standing.pauses)
@@ -225,6 +221,17 @@ class Strategy:
             # Once it has converged, all of the model's ideas may round to known configs.
             offers.append((-math.inf, partial(self._spread_move, free)))
         return offers
+
+    def _owes_full_run(self, pace: Pace) -> bool:
+        """Curves may cross later than most runs are followed, and only full runs can show that.
+
+        So a sceptic, who ignores every early reading, gets as many of them as a search without
+        early stopping would spend on its opening and on looking elsewhere.
+        """
+        budget = self._spec.budget
+        if budget < DOUBT_BUDGET or len(pace.stops) == 1 or not self.race.evidence.finished:
+            return False
+        return pace.unraced + 1 <= min(OPENING + budget / ELSEWHERE, DOUBT_SHARE * budget)
 
     def _unseen(self, free: int) -> Move | None:
         """The last few configs of a finite space, which random draws may miss."""
@@ -271,10 +278,6 @@ class Strategy:
         name = self._ledger.names[config]
         seed = next((run.seed for run in self._ledger.paused() if run.config == name), None)
         return self._another_seed(config, stop)._replace(seed=seed)
-
-
-def _promise_little(newcomers: Prospects) -> bool:
-    return bool(newcomers.gain()[:1].sum() < LITTLE_GAIN)
 
 
 def _best(offers: list[Offer]) -> Move | None:
